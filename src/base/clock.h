@@ -1,0 +1,21 @@
+// base/clock.h: clocks and durations, in nanoseconds.
+#pragma once
+#include "base/error.h"
+
+#define SONDE_MICROSECOND INT64_C(1000)
+#define SONDE_MILLISECOND INT64_C(1000000)
+#define SONDE_SECOND INT64_C(1000000000)
+
+int64_t sonde_monotonic_ns(void);
+int64_t sonde_unix_ns(void);
+
+/// Reads "1500ms", "2.5s" and the like, with the units ns, us, ms, s, m and h.
+/// A bare number is in seconds.
+SONDE_MUST_USE struct sonde_error *sonde_parse_duration(const char *text, int64_t *ret);
+
+struct sonde_duration_text {
+	char text[32];
+};
+
+/// Three significant digits and a unit, such as "1.50 s".
+struct sonde_duration_text sonde_duration_text(int64_t ns);

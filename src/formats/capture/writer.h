@@ -1,0 +1,21 @@
+// formats/capture/writer.h: writes a capture while its profile is still growing.
+#pragma once
+#include "base/error.h"
+#include "profile/profile.h"
+
+struct sonde_capture_writer;
+
+/// `fd` is an empty file or a pipe, and stays the caller's.
+struct sonde_capture_writer *sonde_capture_writer_create(int fd);
+void sonde_capture_writer_destroy(struct sonde_capture_writer *writer);
+SONDE_DEFINE_AUTO(sonde_capture_writer)
+
+/// Appends what is new or changed in the profile since the last flush, and all its samples,
+/// markers and counter points, which the caller then drops with sonde_profile_forget_events().
+/// The last flush marks the capture as complete. After an error, such as a full disk, the file
+/// holds every earlier flush and the writer must not be used again.
+SONDE_MUST_USE struct sonde_error *sonde_capture_writer_flush(struct sonde_capture_writer *writer,
+							      const struct sonde_profile *profile,
+							      bool is_last);
+/// The bytes written so far.
+uint64_t sonde_capture_writer_size(const struct sonde_capture_writer *writer);

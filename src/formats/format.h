@@ -1,0 +1,58 @@
+// formats/format.h: the table of formats. A format is one folder and one row.
+#pragma once
+#include "base/cursor.h"
+#include "profile/profile.h"
+
+struct sonde_input;
+struct sonde_output;
+
+struct sonde_read_options {
+	struct sonde_notices notices;
+};
+
+struct sonde_write_options {
+	/// For formats that hold one metric: its position in the profile.
+	uint32_t metric;
+	/// For formats without threads: start each stack with its thread's name.
+	bool thread_prefix;
+	/// A writer that must drop something says so here, once.
+	struct sonde_notices notices;
+};
+
+struct sonde_format {
+	/// As in --to and in reports.
+	const char *name;
+	const char *description;
+	/// The endings of output names that choose it. NULL ends the list.
+	const char *extensions[4];
+	/// Whether content that starts with `head` is in this format. NULL if it cannot be read.
+	bool (*detect)(struct sonde_cursor head);
+	/// Fills an empty profile. Errors give the place and the cause; the caller adds the file.
+	struct sonde_error *(*read)(struct sonde_input *input,
+				    const struct sonde_read_options *options,
+				    struct sonde_profile *profile);
+	/// NULL if it cannot be written. The profile is finished.
+	struct sonde_error *(*write)(const struct sonde_profile *profile,
+				     const struct sonde_write_options *options,
+				     struct sonde_output *output);
+};
+
+/// NULL ends the list.
+extern const struct sonde_format *const sonde_formats[];
+
+/// NULL if there is none.
+const struct sonde_format *sonde_format_named(const char *name);
+/// The format that an output path's ending asks for, or NULL.
+const struct sonde_format *sonde_format_for_path(const char *path);
+
+/// Reads a file, or standard input for "-", in whichever format its content shows. On success the
+/// caller owns `*ret`, which is finished. Errors and notices start with the path.
+SONDE_MUST_USE struct sonde_error *sonde_read_profile(const char *path,
+						      const struct sonde_read_options *options,
+						      struct sonde_profile **ret);
+/// Writes a file whole or not at all, or standard output for "-". A path that ends in ".gz" is
+/// compressed.
+SONDE_MUST_USE struct sonde_error *sonde_write_profile(const struct sonde_profile *profile,
+						       const struct sonde_format *format,
+						       const struct sonde_write_options *options,
+						       const char *path);

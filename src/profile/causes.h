@@ -1,0 +1,34 @@
+// profile/causes.h: why stacks are cut and samples are missing, and what the user can do.
+// Captures and JSON reports hold these keys, so they never change. Other tools' causes keep
+// their own words.
+#pragma once
+
+// A sample's `unwind_error`.
+#define SONDE_CAUSE_COPY_LIMIT "copy_limit"
+#define SONDE_CAUSE_STACK_UNREADABLE "stack_unreadable"
+#define SONDE_CAUSE_NO_UNWIND_INFO "no_unwind_info"
+#define SONDE_CAUSE_BAD_UNWIND_INFO "bad_unwind_info"
+#define SONDE_CAUSE_FILE_UNREADABLE "file_unreadable"
+#define SONDE_CAUSE_UNKNOWN_CODE "unknown_code"
+#define SONDE_CAUSE_JIT_CODE "jit_code"
+#define SONDE_CAUSE_STACK_SWITCH "stack_switch"
+#define SONDE_CAUSE_NO_USER_STACK "no_user_stack"
+#define SONDE_CAUSE_UNSUPPORTED_ARCH "unsupported_arch"
+
+// SONDE_LOSS_SAMPLES and SONDE_LOSS_RECORDS.
+#define SONDE_CAUSE_RING_FULL "ring_full"
+#define SONDE_CAUSE_QUEUE_FULL "queue_full"
+
+// SONDE_LOSS_UNSEEN_NS.
+#define SONDE_CAUSE_KERNEL_HIDDEN "kernel_hidden"
+#define SONDE_CAUSE_THROTTLED "throttled"
+#define SONDE_CAUSE_BETWEEN_SAMPLES "between_samples"
+
+struct sonde_cause {
+	const char *key;
+	/// Phrases without a full stop. `remedy` is NULL if there is none.
+	const char *meaning, *remedy;
+};
+
+/// An unknown key is its own meaning.
+struct sonde_cause sonde_cause_of(const char *key);

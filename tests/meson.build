@@ -1,0 +1,23 @@
+# Each folder adds its cmocka programs to unit_tests, and shared helpers to support_sources.
+unit_tests = []
+support_sources = []
+subdir('support')
+subdir('base')
+subdir('io')
+subdir('profile')
+subdir('symbols')
+subdir('unwind')
+subdir('formats')
+subdir('analysis')
+subdir('record')
+
+support = static_library('support', support_sources, dependencies: [core, cmocka],
+  build_by_default: false)
+foreach path : unit_tests
+  test(path,
+    executable(path.underscorify(), path + '.c', link_with: support, dependencies: [core, cmocka],
+      build_by_default: false),
+    suite: 'unit',
+    env: ['DEBUGINFOD_URLS=', 'SONDE_TEST_SOURCES=' + meson.current_source_dir()],
+    timeout: 120)
+endforeach
