@@ -50,15 +50,15 @@ static inline bool sonde_row_key_matches(const void *key, uint32_t id)
 	       0;
 }
 
-/// The position in `vector` of a row with the same bytes as `*row`, appended if there is none.
+/// The position in `vector` of a row with the same bytes as `*new_row`, appended if there is none.
 /// The row type has no padding, and the vector's item 0 is a placeholder.
-#define sonde_index_intern_row(index, vector, row) \
+#define sonde_index_intern_row(index, vector, new_row) \
 	({ \
-		struct sonde_row_key key_ = { (vector)->items, (row), sizeof *(row) }; \
+		struct sonde_row_key key_ = { (vector)->items, (new_row), sizeof *(new_row) }; \
 		uint32_t id_ = sonde_index_intern((index), sonde_hash_bytes(key_.row, key_.size), \
 						  sonde_row_key_matches, &key_, \
 						  (uint32_t)(vector)->count); \
 		if (id_ == (vector)->count) \
-			sonde_vector_push(vector, *(row)); \
+			sonde_vector_push(vector, *(new_row)); \
 		id_; \
 	})
