@@ -1,2 +1,7 @@
 sources += files(
+  'commands.c',
+  'console.c',
+  'help.c',
+  'options.c',
+  'suggest.c',
 )

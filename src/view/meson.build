@@ -1,2 +1,5 @@
 sources += files(
+  'figures.c',
+  'page.c',
+  'summary.c',
 )

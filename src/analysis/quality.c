@@ -1,0 +1,177 @@
+#include "analysis/quality.h"
+#include "profile/causes.h"
+
+#define ADD(sum, amount) ((sum) = sonde_saturating_add((sum), (amount)))
+
+static bool is_truncation_mark(const struct sonde_profile *profile, uint32_t location)
+{
+	uint32_t name = sonde_profile_function_at(profile, location)->name;
+	return strcmp(sonde_profile_text(profile, name), SONDE_TRUNCATED_NAME) == 0;
+}
+
+static void cover_tables(struct sonde_tally *tally, const struct sonde_profile *profile)
+{
+	sonde_vector_extend(&tally->by_thread, profile->threads.count);
+	sonde_vector_extend(&tally->by_location, profile->locations.count);
+	sonde_vector_extend(&tally->cut_by_cause, 1);
+	sonde_vector_extend(&tally->is_cut, 1);
+	for (size_t id = tally->is_cut.count; id < profile->stacks.count; id++) {
+		struct sonde_stack stack = profile->stacks.items[id];
+		sonde_vector_push(&tally->is_cut,
+				  stack.parent ? tally->is_cut.items[stack.parent]
+					       : is_truncation_mark(profile, stack.location));
+	}
+}
+
+static int cpu_time_metric(const struct sonde_profile *profile)
+{
+	int metric = sonde_profile_find_metric(profile, SONDE_METRIC_CPU);
+	if (metric < 0)
+		return -1;
+	const char *unit = sonde_profile_text(profile, profile->metrics.items[metric].unit);
+	return strcmp(unit, SONDE_UNIT_NANOSECONDS) == 0 ? metric : -1;
+}
+
+void sonde_tally_add(struct sonde_tally *tally, const struct sonde_profile *profile)
+{
+	cover_tables(tally, profile);
+	int samples_metric = sonde_profile_find_metric(profile, SONDE_METRIC_SAMPLES);
+	int cpu_metric = cpu_time_metric(profile);
+	SONDE_SCOPED(sonde_samples) samples = sonde_samples_of_all(profile);
+	for (const struct sonde_sample *sample; (sample = sonde_samples_next(&samples));) {
+		if (!sonde_sample_has(sample, (int)profile->default_metric))
+			continue;
+		int64_t count = sonde_samples_in_row(sample, samples_metric);
+		ADD(tally->samples, count);
+		ADD(tally->cpu_ns, sonde_sample_value(sample, cpu_metric));
+		ADD(tally->by_thread.items[sample->thread], count);
+		ADD(tally->by_location.items[profile->stacks.items[sample->stack].location], count);
+		if (sample->unwind_error || tally->is_cut.items[sample->stack]) {
+			sonde_vector_extend(&tally->cut_by_cause, sample->unwind_error + (size_t)1);
+			ADD(tally->cut_by_cause.items[sample->unwind_error], count);
+		}
+	}
+}
+
+void sonde_tally_deinit(struct sonde_tally *tally)
+{
+	sonde_vector_deinit(&tally->by_thread);
+	sonde_vector_deinit(&tally->by_location);
+	sonde_vector_deinit(&tally->cut_by_cause);
+	sonde_vector_deinit(&tally->is_cut);
+}
+
+static void add_cause(struct sonde_flaw *flaw, struct sonde_flaw_cause cause)
+{
+	if (cause.amount <= 0)
+		return;
+	ADD(flaw->amount, cause.amount);
+	sonde_vector_push(&flaw->causes, cause);
+}
+
+static void add_keyed_cause(struct sonde_flaw *flaw, const char *key, int64_t amount)
+{
+	struct sonde_cause known = sonde_cause_of(key);
+	add_cause(flaw, (struct sonde_flaw_cause){ key, "", known.meaning, known.remedy, amount });
+}
+
+static const char *naming_remedy(const struct sonde_module *module)
+{
+	if (module->path == 0)
+		return NULL;
+	if (module->flags & SONDE_MODULE_KERNEL)
+		return "record as root, or run: sudo sysctl kernel.kptr_restrict=0";
+	if (module->flags & SONDE_MODULE_JIT)
+		return "have the runtime write a perf map (node: --perf-basic-prof)";
+	if (module->flags & SONDE_MODULE_FILE_OFFSETS)
+		return sonde_cause_of(SONDE_CAUSE_FILE_UNREADABLE).remedy;
+	return "install its debug package (-dbgsym or -dbg), or do not strip it; then record again";
+}
+
+static void judge_locations(struct sonde_quality *quality, const struct sonde_tally *tally,
+			    const struct sonde_profile *profile)
+{
+	SONDE_AUTO_FREE int64_t *unnamed = sonde_alloc(profile->modules.count, sizeof *unnamed);
+	for (uint32_t id = 1; id < tally->by_location.count; id++) {
+		int64_t count = tally->by_location.items[id];
+		if (count == 0)
+			continue;
+		uint32_t frame = profile->names.items[id];
+		if (!frame ||
+		    sonde_profile_function_at(profile, id)->flags & SONDE_FUNCTION_UNNAMED)
+			ADD(unnamed[profile->locations.items[id].module], count);
+		uint32_t category = profile->frames.items[frame].category;
+		if (strcmp(sonde_profile_text(profile, category), SONDE_CATEGORY_IDLE) == 0)
+			ADD(quality->idle_samples, count);
+	}
+	for (uint32_t id = 0; id < profile->modules.count; id++) {
+		const struct sonde_module *module = &profile->modules.items[id];
+		const char *problem = sonde_profile_text(profile, module->problem);
+		const char *fallback = module->path ? "no symbol covers the address"
+						    : "the address lies in no known file";
+		add_cause(&quality->flaws[SONDE_FLAW_UNNAMED],
+			  (struct sonde_flaw_cause){ problem,
+						     sonde_profile_module_name(profile, id),
+						     problem[0] ? problem : fallback,
+						     naming_remedy(module), unnamed[id] });
+	}
+}
+
+static void count_threads(struct sonde_quality *quality, const struct sonde_tally *tally,
+			  const struct sonde_profile *profile)
+{
+	SONDE_AUTO_FREE bool *is_counted = sonde_alloc(profile->processes.count, sizeof(bool));
+	for (size_t id = 1; id < tally->by_thread.count; id++) {
+		if (tally->by_thread.items[id] == 0)
+			continue;
+		uint32_t process = profile->threads.items[id].process;
+		quality->threads++;
+		quality->processes += process != 0 && !is_counted[process];
+		is_counted[process] = true;
+	}
+}
+
+static int compare_causes(const void *a, const void *b)
+{
+	const struct sonde_flaw_cause *left = a, *right = b;
+	return SONDE_COMPARE(right->amount, left->amount)
+		       ?: strcmp(left->module, right->module)
+			  ?: strcmp(left->cause, right->cause);
+}
+
+struct sonde_quality sonde_quality_of(const struct sonde_tally *tally,
+				      const struct sonde_profile *profile)
+{
+	static const enum sonde_flaw_kind flaw_of_loss[SONDE_LOSS_KIND_COUNT] = {
+		[SONDE_LOSS_SAMPLES] = SONDE_FLAW_LOST,
+		[SONDE_LOSS_UNSEEN_NS] = SONDE_FLAW_UNSEEN,
+		[SONDE_LOSS_RECORDS] = SONDE_FLAW_LOST_RECORDS,
+	};
+	struct sonde_quality quality = {
+		.samples = tally->samples,
+		.cpu_ns = tally->cpu_ns,
+		.interval_ns = profile->interval_ns,
+		.is_filtered = sonde_profile_fact(profile, SONDE_FACT_FILTER)[0] != 0,
+	};
+	if (profile->start_ns != SONDE_NO_TIME && profile->end_ns > profile->start_ns)
+		quality.duration_ns = sonde_saturating_add(profile->end_ns, -profile->start_ns);
+	count_threads(&quality, tally, profile);
+	judge_locations(&quality, tally, profile);
+	for (uint32_t cause = 0; cause < tally->cut_by_cause.count; cause++)
+		if (tally->cut_by_cause.items[cause] > 0)
+			add_keyed_cause(&quality.flaws[SONDE_FLAW_TRUNCATED],
+					sonde_profile_text(profile, cause),
+					tally->cut_by_cause.items[cause]);
+	sonde_vector_each(loss, &profile->losses)
+		add_keyed_cause(&quality.flaws[flaw_of_loss[loss->kind]],
+				sonde_profile_text(profile, loss->cause), loss->amount);
+	for (size_t kind = 0; kind < SONDE_FLAW_KIND_COUNT; kind++)
+		sonde_vector_sort(&quality.flaws[kind].causes, compare_causes);
+	return quality;
+}
+
+void sonde_quality_deinit(struct sonde_quality *quality)
+{
+	for (size_t kind = 0; kind < SONDE_FLAW_KIND_COUNT; kind++)
+		sonde_vector_deinit(&quality->flaws[kind].causes);
+}

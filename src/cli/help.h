@@ -1,0 +1,7 @@
+// cli/help.h: help pages, made from the command tables.
+#pragma once
+#include "cli/command.h"
+#include "view/page.h"
+
+void sonde_add_overview(struct sonde_page *page);
+void sonde_add_command_help(struct sonde_page *page, const struct sonde_command *command);
