@@ -9,6 +9,7 @@ sources += files(
   'map.c',
   'spool.c',
   'strings.c',
+  'temporary.c',
   'text.c',
   'vector.c',
 )

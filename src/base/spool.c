@@ -1,21 +1,14 @@
 #include "base/spool.h"
-#include <fcntl.h>
+#include "base/temporary.h"
 #include <unistd.h>
 
 enum { DEFAULT_BUDGET = 32 << 20 };
 
 static bool open_file(struct sonde_spool_store *store)
 {
-	// /tmp is often memory itself.
-	const char *folders[] = { getenv("TMPDIR"), "/var/tmp", "/tmp" };
-	for (size_t i = 0; i < SONDE_COUNT(folders) && !store->has_file; i++) {
-		if (!folders[i] || !folders[i][0])
-			continue;
-		SONDE_AUTO_FREE char *path = sonde_format("%s/sonde-XXXXXX", folders[i]);
-		store->fd = mkostemp(path, O_CLOEXEC);
+	if (!store->has_file) {
+		store->fd = sonde_temporary_file();
 		store->has_file = store->fd >= 0;
-		if (store->has_file)
-			unlink(path);
 	}
 	return store->has_file;
 }
