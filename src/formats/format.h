@@ -1,13 +1,14 @@
 // formats/format.h: the table of formats. A format is one folder and one row.
 #pragma once
 #include "base/cursor.h"
+#include "io/input.h"
 #include "profile/profile.h"
 
-struct sonde_input;
 struct sonde_output;
 
 struct sonde_read_options {
 	struct sonde_notices notices;
+	struct sonde_progress progress;
 };
 
 struct sonde_write_options {
@@ -42,7 +43,7 @@ extern const struct sonde_format *const sonde_formats[];
 
 /// NULL if there is none.
 const struct sonde_format *sonde_format_named(const char *name);
-/// The format that an output path's ending asks for, or NULL.
+/// The format that an output path's ending asks for, or NULL. Any ending may have ".gz" added.
 const struct sonde_format *sonde_format_for_path(const char *path);
 
 /// Reads a file, or standard input for "-", in whichever format its content shows. On success the
@@ -50,6 +51,10 @@ const struct sonde_format *sonde_format_for_path(const char *path);
 SONDE_MUST_USE struct sonde_error *sonde_read_profile(const char *path,
 						      const struct sonde_read_options *options,
 						      struct sonde_profile **ret);
+/// The same for an input that is open already. `name` starts its errors and notices.
+SONDE_MUST_USE struct sonde_error *sonde_read_input(struct sonde_input *input, const char *name,
+						    const struct sonde_read_options *options,
+						    struct sonde_profile **ret);
 /// Writes a file whole or not at all, or standard output for "-". A path that ends in ".gz" is
 /// compressed.
 SONDE_MUST_USE struct sonde_error *sonde_write_profile(const struct sonde_profile *profile,

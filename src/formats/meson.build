@@ -1,2 +1,15 @@
 sources += files(
+  'capture/capture.c',
+  'capture/layout.c',
+  'capture/packer.c',
+  'capture/read_events.c',
+  'capture/read_tables.c',
+  'capture/reader.c',
+  'capture/write_events.c',
+  'capture/writer.c',
+  'folded/folded.c',
+  'folded/writer.c',
+  'format.c',
+  'omissions.c',
+  'unknown.c',
 )

@@ -1,6 +1,11 @@
 sources += files(
+  'decompress.c',
   'descriptor.c',
+  'input.c',
   'json_writer.c',
   'output.c',
   'pending_file.c',
+  'proto.c',
+  'read_ahead.c',
+  'utf16.c',
 )

@@ -1,0 +1,9 @@
+// formats/folded/folded.h: one line for each distinct stack, as flame graph tools read them.
+#pragma once
+#include "formats/format.h"
+
+extern const struct sonde_format sonde_folded_format;
+
+struct sonde_error *sonde_folded_write(const struct sonde_profile *profile,
+				       const struct sonde_write_options *options,
+				       struct sonde_output *output);
