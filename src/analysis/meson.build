@@ -1,3 +1,7 @@
 sources += files(
+  'breakdown.c',
+  'filter.c',
+  'outline.c',
+  'pattern.c',
   'quality.c',
 )

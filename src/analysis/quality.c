@@ -1,13 +1,6 @@
 #include "analysis/quality.h"
+#include "analysis/breakdown.h"
 #include "profile/causes.h"
-
-#define ADD(sum, amount) ((sum) = sonde_saturating_add((sum), (amount)))
-
-static bool is_truncation_mark(const struct sonde_profile *profile, uint32_t location)
-{
-	uint32_t name = sonde_profile_function_at(profile, location)->name;
-	return strcmp(sonde_profile_text(profile, name), SONDE_TRUNCATED_NAME) == 0;
-}
 
 static void cover_tables(struct sonde_tally *tally, const struct sonde_profile *profile)
 {
@@ -17,9 +10,10 @@ static void cover_tables(struct sonde_tally *tally, const struct sonde_profile *
 	sonde_vector_extend(&tally->is_cut, 1);
 	for (size_t id = tally->is_cut.count; id < profile->stacks.count; id++) {
 		struct sonde_stack stack = profile->stacks.items[id];
+		uint32_t frame = profile->names.items[stack.location];
 		sonde_vector_push(&tally->is_cut,
 				  stack.parent ? tally->is_cut.items[stack.parent]
-					       : is_truncation_mark(profile, stack.location));
+					       : sonde_is_truncation_mark(profile, frame));
 	}
 }
 
@@ -42,13 +36,15 @@ void sonde_tally_add(struct sonde_tally *tally, const struct sonde_profile *prof
 		if (!sonde_sample_has(sample, (int)profile->default_metric))
 			continue;
 		int64_t count = sonde_samples_in_row(sample, samples_metric);
-		ADD(tally->samples, count);
-		ADD(tally->cpu_ns, sonde_sample_value(sample, cpu_metric));
-		ADD(tally->by_thread.items[sample->thread], count);
-		ADD(tally->by_location.items[profile->stacks.items[sample->stack].location], count);
+		sonde_accumulate(&tally->samples, count);
+		sonde_accumulate(&tally->cpu_ns, sonde_sample_value(sample, cpu_metric));
+		sonde_accumulate(&tally->by_thread.items[sample->thread], count);
+		sonde_accumulate(
+			&tally->by_location.items[profile->stacks.items[sample->stack].location],
+			count);
 		if (sample->unwind_error || tally->is_cut.items[sample->stack]) {
 			sonde_vector_extend(&tally->cut_by_cause, sample->unwind_error + (size_t)1);
-			ADD(tally->cut_by_cause.items[sample->unwind_error], count);
+			sonde_accumulate(&tally->cut_by_cause.items[sample->unwind_error], count);
 		}
 	}
 }
@@ -65,7 +61,7 @@ static void add_cause(struct sonde_flaw *flaw, struct sonde_flaw_cause cause)
 {
 	if (cause.amount <= 0)
 		return;
-	ADD(flaw->amount, cause.amount);
+	sonde_accumulate(&flaw->amount, cause.amount);
 	sonde_vector_push(&flaw->causes, cause);
 }
 
@@ -99,10 +95,10 @@ static void judge_locations(struct sonde_quality *quality, const struct sonde_ta
 		uint32_t frame = profile->names.items[id];
 		if (!frame ||
 		    sonde_profile_function_at(profile, id)->flags & SONDE_FUNCTION_UNNAMED)
-			ADD(unnamed[profile->locations.items[id].module], count);
+			sonde_accumulate(&unnamed[profile->locations.items[id].module], count);
 		uint32_t category = profile->frames.items[frame].category;
 		if (strcmp(sonde_profile_text(profile, category), SONDE_CATEGORY_IDLE) == 0)
-			ADD(quality->idle_samples, count);
+			sonde_accumulate(&quality->idle_samples, count);
 	}
 	for (uint32_t id = 0; id < profile->modules.count; id++) {
 		const struct sonde_module *module = &profile->modules.items[id];

@@ -1,20 +1,10 @@
 // cli/command.h: a subcommand as data. Parsing and help both come from these tables.
 #pragma once
+#include "base/buffer.h"
 #include "base/error.h"
-#include "base/vector.h"
+#include "base/lists.h"
 
 enum sonde_exit_status { SONDE_EXIT_OK, SONDE_EXIT_FAILURE, SONDE_EXIT_USAGE };
-
-/// Words of the command line. A NULL follows the last, unless there are none.
-struct sonde_words {
-	const char **items;
-	size_t count, capacity;
-};
-
-struct sonde_integers {
-	int64_t *items;
-	size_t count, capacity;
-};
 
 /// Each says what an option stores. The lists grow when their option is repeated; for the others
 /// the last value wins.
@@ -77,14 +67,18 @@ struct sonde_command {
 	struct sonde_option_group groups[6];
 	/// Paragraphs that close the help, or NULL. They are wrapped to fit.
 	const char *notes;
+	/// Adds a last paragraph that is not known until run time. It may be NULL.
+	void (*add_reference)(struct sonde_buffer *out);
 	/// The first word that is not an option ends the options, as it does for env.
 	bool stops_at_operand;
 	/// The struct that options are stored in, as it is before any is given.
 	const void *defaults;
 	size_t settings_size;
-	/// Returns the exit status.
+	/// Returns the exit status. A NULL follows the last operand, unless there are none.
 	int (*run)(const void *settings, const struct sonde_words *operands);
 };
+
+extern const struct sonde_command sonde_report_command, sonde_convert_command;
 
 /// NULL ends the list.
 extern const struct sonde_command *const sonde_commands[];

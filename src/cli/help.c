@@ -16,6 +16,13 @@ static void add_heading(struct sonde_page *page, const char *title)
 	sonde_page_end_line(page);
 }
 
+static void add_paragraph(struct sonde_page *page, const char *text)
+{
+	sonde_page_end_line(page);
+	sonde_page_add_wrapped(page, SONDE_INK_PLAIN, text);
+	sonde_page_end_line(page);
+}
+
 /// A term, and what it means from `column` on.
 static void add_entry(struct sonde_page *page, const char *term, size_t column, const char *meaning)
 {
@@ -65,10 +72,12 @@ void sonde_add_command_help(struct sonde_page *page, const struct sonde_command 
 	for (size_t i = 0; i < SONDE_COUNT(command->groups) && command->groups[i].options; i++)
 		add_group(page, &command->groups[i]);
 	add_group(page, &sonde_common_options);
-	if (command->notes) {
-		sonde_page_end_line(page);
-		sonde_page_add_wrapped(page, SONDE_INK_PLAIN, command->notes);
-		sonde_page_end_line(page);
+	if (command->notes)
+		add_paragraph(page, command->notes);
+	if (command->add_reference) {
+		SONDE_SCOPED(sonde_buffer) reference = { 0 };
+		command->add_reference(&reference);
+		add_paragraph(page, sonde_buffer_text(&reference));
 	}
 }
 
@@ -85,9 +94,6 @@ void sonde_add_overview(struct sonde_page *page)
 	add_heading(page, "Commands");
 	for (const struct sonde_command *const *command = sonde_commands; *command; command++)
 		add_entry(page, (*command)->name, COMMAND_COLUMN, (*command)->summary);
-	sonde_page_end_line(page);
-	sonde_page_add_wrapped(page, SONDE_INK_PLAIN,
-			       "'sonde COMMAND --help' shows a command's options, and "
-			       "'sonde --version' the version.");
-	sonde_page_end_line(page);
+	add_paragraph(page, "'sonde COMMAND --help' shows a command's options, and "
+			    "'sonde --version' the version.");
 }

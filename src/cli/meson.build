@@ -1,7 +1,10 @@
 sources += files(
   'commands.c',
   'console.c',
+  'convert.c',
   'help.c',
+  'inputs.c',
   'options.c',
+  'report.c',
   'suggest.c',
 )

@@ -2,6 +2,7 @@ sources += files(
   'builder.c',
   'call_tree.c',
   'causes.c',
+  'copy.c',
   'markers.c',
   'profile.c',
   'samples.c',

@@ -1,5 +1,9 @@
 sources += files(
   'figures.c',
   'page.c',
+  'report.c',
+  'report_json.c',
+  'report_text.c',
   'summary.c',
+  'table.c',
 )

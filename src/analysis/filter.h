@@ -1,0 +1,32 @@
+// analysis/filter.h: narrows a profile down. The result is a profile again, so filters work
+// with every report and writer.
+#pragma once
+#include "base/error.h"
+#include "base/lists.h"
+#include "profile/profile.h"
+
+/// A sample must pass each kind of filter that is given, by any of its values. Words are patterns
+/// (see analysis/pattern.h). All zeros keeps everything.
+struct sonde_filter {
+	/// These two are one kind.
+	struct sonde_integers pids;
+	struct sonde_words processes;
+	/// Names or tids.
+	struct sonde_words threads;
+	/// Counted from the profile's start. An `until_ns` of 0 is its end.
+	int64_t from_ns, until_ns;
+	/// Keeps the samples whose stacks hold a matching frame.
+	struct sonde_words focus;
+	/// Takes matching frames out of stacks, after `focus` has seen them.
+	struct sonde_words hide;
+};
+
+/// Replaces `*profile` with what the filter leaves of it. A value that selects nothing is an
+/// error that lists what there is, or in `hide` a notice. On error `*profile` is untouched.
+SONDE_MUST_USE struct sonde_error *sonde_filter_apply(const struct sonde_filter *filter,
+						      struct sonde_notices notices,
+						      struct sonde_profile **profile);
+
+/// Makes the named metric the default one, which reports and writers use.
+SONDE_MUST_USE struct sonde_error *sonde_choose_metric(struct sonde_profile *profile,
+						       const char *name);

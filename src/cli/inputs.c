@@ -1,0 +1,181 @@
+#include "cli/inputs.h"
+#include "analysis/quality.h"
+#include "base/clock.h"
+#include "base/text.h"
+#include "cli/console.h"
+#include "formats/format.h"
+#include "profile/builder.h"
+#include "profile/copy.h"
+#include <dirent.h>
+#include <errno.h>
+#include <sys/stat.h>
+
+#define FIELD(name) offsetof(struct sonde_input_settings, name)
+
+const struct sonde_option sonde_input_options[] = {
+	{ "metric", 0, SONDE_OPTION_TEXT, FIELD(metric), "NAME",
+	  "what to weigh samples by, such as samples or cpu" },
+	{ "pid", 0, SONDE_OPTION_INTEGERS, FIELD(filter.pids), "PID[,PID]",
+	  "only these processes" },
+	{ "process", 0, SONDE_OPTION_TEXTS, FIELD(filter.processes), "PATTERN",
+	  "only processes with this name or pid" },
+	{ "thread", 0, SONDE_OPTION_TEXTS, FIELD(filter.threads), "PATTERN",
+	  "only threads with this name or tid" },
+	{ "from", 0, SONDE_OPTION_DURATION, FIELD(filter.from_ns), "TIME",
+	  "only samples from this long after the start, such as 1.5s" },
+	{ "until", 0, SONDE_OPTION_DURATION, FIELD(filter.until_ns), "TIME",
+	  "only samples before this long after the start", .min = 1 },
+	{ "focus", 0, SONDE_OPTION_TEXTS, FIELD(filter.focus), "PATTERN",
+	  "only samples with this function on their stack" },
+	{ "hide", 0, SONDE_OPTION_TEXTS, FIELD(filter.hide), "PATTERN",
+	  "take this function out of stacks; its caller gets its time" },
+	{ 0 },
+};
+
+const char *sonde_input_settings_problem(const struct sonde_input_settings *settings)
+{
+	const struct sonde_filter *filter = &settings->filter;
+	if (filter->until_ns != 0 && filter->until_ns <= filter->from_ns)
+		return "--until must be later than --from; both count from the profile's start";
+	return NULL;
+}
+
+/// On success the caller frees `*ret`.
+static struct sonde_error *find_newest_capture(char **ret)
+{
+	DIR *folder = opendir(".");
+	if (!folder)
+		return sonde_error_os(errno, "cannot list the current folder");
+	char *newest = NULL;
+	struct timespec newest_time = { 0 };
+	for (const struct dirent *entry; (entry = readdir(folder));) {
+		struct stat status;
+		if (!sonde_ends_with(entry->d_name, ".sonde") ||
+		    stat(entry->d_name, &status) != 0 || !S_ISREG(status.st_mode))
+			continue;
+		int order = SONDE_COMPARE(status.st_mtim.tv_sec, newest_time.tv_sec)
+				    ?: SONDE_COMPARE(status.st_mtim.tv_nsec, newest_time.tv_nsec);
+		if (newest && (order ?: strcmp(entry->d_name, newest)) < 0)
+			continue;
+		free(newest);
+		newest = sonde_strdup(entry->d_name);
+		newest_time = status.st_mtim;
+	}
+	closedir(folder);
+	if (!newest)
+		return sonde_error_advise(sonde_error_new("no .sonde file in the current folder"),
+					  "Name a profile, or make one: sonde record -- COMMAND");
+	*ret = newest;
+	return NULL;
+}
+
+static const char *name_of(const char *path)
+{
+	return strcmp(path, "-") == 0 ? "standard input" : path;
+}
+
+struct sonde_error *sonde_inputs_find(struct sonde_inputs *inputs,
+				      const struct sonde_words *operands)
+{
+	if (operands->count == 0) {
+		SONDE_TRY(find_newest_capture(&inputs->title));
+		sonde_vector_push(&inputs->paths, inputs->title);
+		sonde_console_notice("reading %s, the newest capture here", inputs->title);
+		return NULL;
+	}
+	sonde_vector_each(path, operands)
+		sonde_vector_push(&inputs->paths, *path);
+	const char *first = name_of(operands->items[0]);
+	inputs->title = operands->count == 1
+				? sonde_strdup(first)
+				: sonde_format("%s and %zu more", first, operands->count - 1);
+	return NULL;
+}
+
+static struct sonde_error *read_one(const char *path, struct sonde_profile **ret)
+{
+	struct sonde_read_options options = { .notices = sonde_console_notices() };
+	return sonde_read_profile(path, &options, ret);
+}
+
+static bool has_metric_of(const struct sonde_profile *part, const struct sonde_profile *whole,
+			  struct sonde_metric metric)
+{
+	int found = sonde_profile_find_metric(part, sonde_profile_text(whole, metric.name));
+	return found >= 0 && strcmp(sonde_profile_text(part, part->metrics.items[found].unit),
+				    sonde_profile_text(whole, metric.unit)) == 0;
+}
+
+/// Warns of a file that adds nothing to the metric that will be shown.
+static void check_part(const struct sonde_profile *part, const struct sonde_profile *whole,
+		       const char *path, const char *metric_name)
+{
+	if (sonde_profile_row_count(part) == 0 || whole->metrics.count == 0) {
+		sonde_console_notice("%s: it holds no samples", name_of(path));
+		return;
+	}
+	int metric = metric_name ? sonde_profile_find_metric(whole, metric_name)
+				 : (int)whole->default_metric;
+	if (metric < 0 || !has_metric_of(part, whole, whole->metrics.items[metric]))
+		sonde_console_notice(
+			"%s: its samples lack the metric '%s' and add nothing to it; see --metric",
+			name_of(path),
+			metric_name
+				?: sonde_profile_text(whole, whole->metrics.items[metric].name));
+}
+
+static struct sonde_error *read_merged(struct sonde_inputs *inputs, const char *metric_name)
+{
+	if (inputs->paths.count == 1)
+		return read_one(inputs->paths.items[0], &inputs->profile);
+	inputs->profile = sonde_profile_create();
+	sonde_vector_each(path, &inputs->paths) {
+		SONDE_AUTO(sonde_profile) part = NULL;
+		SONDE_TRY(read_one(*path, &part));
+		struct sonde_selection everything = { 0 };
+		SONDE_TRY(sonde_error_prefix(sonde_profile_copy(inputs->profile, part, &everything),
+					     "%s", name_of(*path)));
+		check_part(part, inputs->profile, *path, metric_name);
+	}
+	return sonde_profile_finish(inputs->profile);
+}
+
+/// An empty recording may know why it is empty.
+static struct sonde_error *no_samples_error(const struct sonde_profile *profile)
+{
+	SONDE_SCOPED(sonde_quality) quality = sonde_quality_of(&(struct sonde_tally){ 0 }, profile);
+	struct sonde_error *error = sonde_error_new("it holds no samples");
+	const struct sonde_flaw *unseen = &quality.flaws[SONDE_FLAW_UNSEEN];
+	if (unseen->causes.count == 0)
+		return error;
+	const struct sonde_flaw_cause *cause = &unseen->causes.items[0];
+	return sonde_error_advise(error, "%s of CPU time went unseen: %s%s%s",
+				  sonde_duration_text(cause->amount).text, cause->meaning,
+				  cause->remedy ? "; " : "", cause->remedy ?: "");
+}
+
+static struct sonde_error *narrow(struct sonde_profile **profile,
+				  const struct sonde_input_settings *settings)
+{
+	if (sonde_profile_row_count(*profile) == 0)
+		return no_samples_error(*profile);
+	if (settings->metric)
+		SONDE_TRY(sonde_choose_metric(*profile, settings->metric));
+	sonde_profile_drop_indexes(*profile);
+	return sonde_filter_apply(&settings->filter, sonde_console_notices(), profile);
+}
+
+struct sonde_error *sonde_inputs_load(struct sonde_inputs *inputs,
+				      const struct sonde_input_settings *settings)
+{
+	SONDE_TRY(read_merged(inputs, settings->metric));
+	return sonde_error_prefix(narrow(&inputs->profile, settings), "%s", inputs->title);
+}
+
+void sonde_inputs_deinit(struct sonde_inputs *inputs)
+{
+	sonde_vector_deinit(&inputs->paths);
+	free(inputs->title);
+	if (inputs->profile)
+		sonde_profile_destroy(inputs->profile);
+}

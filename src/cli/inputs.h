@@ -1,0 +1,42 @@
+// cli/inputs.h: what the commands that read profiles share: finding, merging and filtering them.
+#pragma once
+#include "analysis/filter.h"
+#include "cli/command.h"
+
+struct sonde_input_settings {
+	struct sonde_filter filter;
+	/// NULL for the profile's default.
+	const char *metric;
+};
+
+/// For a group over struct sonde_input_settings.
+extern const struct sonde_option sonde_input_options[];
+
+/// For a command's help.
+#define SONDE_INPUT_NOTES \
+	"Several files are merged; - is standard input. Without a file, the newest .sonde file " \
+	"in the current folder is read.\n\n" \
+	"A PATTERN must match a whole name, and * stands for any text; no other character is " \
+	"special. Where a function is meant, module:PATTERN and file:PATTERN stand for all " \
+	"functions of a module or source file. Filters may be repeated."
+
+/// What is wrong with the settings, as an error of usage, or NULL.
+const char *sonde_input_settings_problem(const struct sonde_input_settings *settings);
+
+struct sonde_inputs {
+	/// At least one.
+	struct sonde_words paths;
+	/// For headings and messages: the path, or the first one and how many more there are.
+	char *title;
+	struct sonde_profile *profile;
+};
+
+/// Takes the operands as paths or, if there are none, the newest capture in the current folder.
+/// The caller deinitialises `*inputs`, which starts as all zeros, in either case.
+SONDE_MUST_USE struct sonde_error *sonde_inputs_find(struct sonde_inputs *inputs,
+						     const struct sonde_words *operands);
+/// Reads, merges and filters them into `profile`, whose default metric is the chosen one.
+/// It fails if that leaves no samples.
+SONDE_MUST_USE struct sonde_error *sonde_inputs_load(struct sonde_inputs *inputs,
+						     const struct sonde_input_settings *settings);
+void sonde_inputs_deinit(struct sonde_inputs *inputs);

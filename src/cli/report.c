@@ -1,0 +1,134 @@
+#include "view/report.h"
+#include "cli/console.h"
+#include "cli/inputs.h"
+
+enum { UNSET = -1, USUAL_ROW_COUNT = 25, USUAL_TREE_PERCENT = 1 };
+enum { SORT_BY_SELF, SORT_BY_TOTAL };
+
+struct settings {
+	bool wants_tree, wants_json;
+	const char *callee;
+	int grouping, order;
+	int64_t limit;
+	double min_percent;
+	struct sonde_input_settings input;
+};
+
+static const struct settings defaults = {
+	.grouping = UNSET, .order = UNSET, .limit = UNSET, .min_percent = UNSET
+};
+
+static const char *const groupings[] = {
+	[SONDE_BY_FUNCTION] = "function", [SONDE_BY_LINE] = "line",
+	[SONDE_BY_MODULE] = "module",	  [SONDE_BY_THREAD] = "thread",
+	[SONDE_BY_PROCESS] = "process",	  NULL,
+};
+
+static const char *const orders[] = { [SORT_BY_SELF] = "self", [SORT_BY_TOTAL] = "total", NULL };
+
+#define FIELD(name) offsetof(struct settings, name)
+
+static const struct sonde_option view_options[] = {
+	{ "by", 0, SONDE_OPTION_CHOICE, FIELD(grouping), "WHAT",
+	  "a table by function (the default), line, module, thread or process",
+	  .choices = groupings },
+	{ "tree", 0, SONDE_OPTION_FLAG, FIELD(wants_tree), NULL,
+	  "the call tree, from the entry points down" },
+	{ "callers", 0, SONDE_OPTION_TEXT, FIELD(callee), "PATTERN",
+	  "the paths that lead to a function, from it upwards" },
+	{ "sort", 0, SONDE_OPTION_CHOICE, FIELD(order), "ORDER",
+	  "sort a table by self (the default) or total", .choices = orders },
+	{ "limit", 'n', SONDE_OPTION_INTEGER, FIELD(limit), "COUNT",
+	  "show only the heaviest rows; 0 for all (default for tables: 25)" },
+	{ "min-percent", 0, SONDE_OPTION_PERCENT, FIELD(min_percent), "SHARE",
+	  "leave out lighter rows (default for trees: 1)" },
+	{ "json", 0, SONDE_OPTION_FLAG, FIELD(wants_json), NULL,
+	  "print one JSON document, with no default limits" },
+	{ 0 },
+};
+
+static const char *usage_problem(const struct settings *settings)
+{
+	int outline_count = settings->wants_tree + (settings->callee != NULL);
+	if (outline_count + (settings->grouping != UNSET) > 1)
+		return "choose one of --by, --tree and --callers";
+	if (outline_count > 0 && settings->order != UNSET)
+		return "--sort is for tables; trees are sorted by total";
+	return sonde_input_settings_problem(&settings->input);
+}
+
+static struct sonde_report_options report_options(const struct settings *settings)
+{
+	struct sonde_report_options options = {
+		.shape = settings->wants_tree ? SONDE_REPORT_TREE
+			 : settings->callee   ? SONDE_REPORT_CALLERS
+					      : SONDE_REPORT_TABLE,
+		.grouping = (enum sonde_grouping)SONDE_MAX(settings->grouping, SONDE_BY_FUNCTION),
+		.sorts_by_total = settings->order == SORT_BY_TOTAL,
+		.callee = settings->callee,
+		.limit = (size_t)SONDE_MAX(settings->limit, 0),
+		.min_percent = SONDE_MAX(settings->min_percent, 0),
+	};
+	if (settings->wants_json || settings->limit != UNSET || settings->min_percent >= 0)
+		return options;
+	if (options.shape == SONDE_REPORT_TABLE)
+		options.limit = USUAL_ROW_COUNT;
+	else
+		options.min_percent = USUAL_TREE_PERCENT;
+	return options;
+}
+
+static struct sonde_error *print_json(const struct sonde_report *report)
+{
+	SONDE_AUTO(sonde_output) output = NULL;
+	SONDE_TRY(sonde_output_open("-", &output));
+	sonde_write_report_json(output, report);
+	return sonde_output_commit(output);
+}
+
+static struct sonde_error *print_report(const struct settings *settings,
+					const struct sonde_words *operands)
+{
+	SONDE_SCOPED(sonde_inputs) inputs = { 0 };
+	SONDE_TRY(sonde_inputs_find(&inputs, operands));
+	SONDE_TRY(sonde_inputs_load(&inputs, &settings->input));
+	struct sonde_report_options options = report_options(settings);
+	SONDE_SCOPED(sonde_report) report = { 0 };
+	SONDE_TRY(sonde_error_prefix(sonde_report_init(inputs.profile, &options, &report), "%s",
+				     inputs.title));
+	if (settings->wants_json)
+		return print_json(&report);
+	SONDE_SCOPED(sonde_page) page = sonde_console_page(stdout);
+	sonde_add_report(&page, &report, inputs.title);
+	return sonde_console_show(&page, stdout);
+}
+
+static int run(const void *settings, const struct sonde_words *operands)
+{
+	const char *problem = usage_problem(settings);
+	if (problem)
+		return sonde_usage_error(&sonde_report_command, "%s", problem);
+	return sonde_console_finish(print_report(settings, operands));
+}
+
+const struct sonde_command sonde_report_command = {
+	.name = "report",
+	.summary = "show where the time went",
+	.usages = { "[OPTION]... [FILE]..." },
+	.examples = {
+		{ "sonde report", "hot functions of the newest capture" },
+		{ "sonde report --tree app.sonde", "who calls whom" },
+		{ "sonde report --callers malloc", "how a function is reached" },
+		{ "sonde report --by line --focus '*parse*'", "hot lines in and below parsers" },
+		{ "sonde report --thread 'worker-*' --from 2s", "workers, after start-up" },
+	},
+	.groups = {
+		{ "View", view_options, 0 },
+		{ "Selection", sonde_input_options, FIELD(input) },
+	},
+	.notes = "Self counts the samples in a function itself; total also those in its callees.\n\n"
+		 SONDE_INPUT_NOTES,
+	.defaults = &defaults,
+	.settings_size = sizeof defaults,
+	.run = run,
+};

@@ -1,0 +1,29 @@
+// profile/copy.h: adds one profile, or a part of it, to another.
+#pragma once
+#include "base/error.h"
+#include "profile/profile.h"
+
+/// What to copy. Each array has an item for every row of its table, or is NULL to copy all.
+/// All zeros selects everything.
+struct sonde_selection {
+	/// Samples and markers of these threads, and the counters of these processes.
+	const bool *keeps_thread, *keeps_process;
+	/// Samples with these stacks.
+	const bool *keeps_stack;
+	/// These frames are left out of every stack.
+	const bool *hides_frame;
+	/// Only what lies from `from_ns` up to but not at `until_ns`, in the source's clock.
+	bool has_window;
+	int64_t from_ns, until_ns;
+};
+
+/// Copies what is selected, and only the names that it uses. `from` must be finished, and `into`
+/// must be finished again before it is read.
+///
+/// Threads and processes stay apart, whatever their ids. Metrics with the same name and unit
+/// become one, and losses add up. An empty `into` takes over the format, clock, interval, default
+/// metric and facts; a filled one keeps those on which both agree, and its own default metric and
+/// clock. Times move to that clock if both profiles know their Unix time.
+SONDE_MUST_USE struct sonde_error *sonde_profile_copy(struct sonde_profile *into,
+						      const struct sonde_profile *from,
+						      const struct sonde_selection *selection);

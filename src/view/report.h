@@ -1,0 +1,60 @@
+// view/report.h: one view of a profile's default metric, as text or as JSON.
+#pragma once
+#include "analysis/outline.h"
+#include "analysis/quality.h"
+#include "io/output.h"
+#include "view/page.h"
+
+/// Stands where a function's name would, for samples that have no frames.
+#define SONDE_NO_STACK_NAME "[no stack]"
+
+enum sonde_report_shape { SONDE_REPORT_TABLE, SONDE_REPORT_TREE, SONDE_REPORT_CALLERS };
+
+/// All zeros asks for every function.
+struct sonde_report_options {
+	enum sonde_report_shape shape;
+	/// For a table.
+	enum sonde_grouping grouping;
+	bool sorts_by_total;
+	/// For callers: the pattern of the functions whose callers are wanted.
+	const char *callee;
+	/// At most this many rows or nodes; 0 for all.
+	size_t limit;
+	/// Of the profile's total; for callers, of the callee's.
+	double min_percent;
+};
+
+struct sonde_report {
+	const struct sonde_profile *profile;
+	struct sonde_report_options options;
+	const char *metric, *unit;
+	struct sonde_weights weights;
+	struct sonde_quality quality;
+	/// For a table: all rows, of which the first `shown_count` are within the limits.
+	struct sonde_rows rows;
+	size_t shown_count;
+	/// For the other shapes.
+	struct sonde_outline outline;
+};
+
+/// The profile must outlive the report. It fails if no sample has the default metric, or none
+/// holds the callee. The caller deinitialises `*ret` in either case.
+SONDE_MUST_USE struct sonde_error *sonde_report_init(const struct sonde_profile *profile,
+						     const struct sonde_report_options *options,
+						     struct sonde_report *ret);
+void sonde_report_deinit(struct sonde_report *report);
+
+/// `title` says where the profile came from.
+void sonde_add_report(struct sonde_page *page, const struct sonde_report *report,
+		      const char *title);
+/// docs/report.md lists the fields.
+void sonde_write_report_json(struct sonde_output *output, const struct sonde_report *report);
+
+/// What a report says about a frame's function.
+struct sonde_function_texts {
+	const char *name, *module, *file;
+	uint32_t line;
+};
+
+struct sonde_function_texts sonde_function_texts(const struct sonde_profile *profile,
+						 uint32_t frame);
