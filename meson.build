@@ -14,6 +14,7 @@ add_project_arguments(
 
 libraries = [
   dependency('threads'),
+  dependency('libdeflate'),
   dependency('libdw'),
   dependency('libelf'),
   dependency('liblzma'),

@@ -29,3 +29,10 @@ static inline struct sonde_string sonde_strings_get(const struct sonde_strings *
 {
 	return id ? pool->entries.items[id - 1] : (struct sonde_string){ "", 0 };
 }
+
+/// The pool's own copy of the text.
+static inline const char *sonde_strings_keep(struct sonde_strings *pool, const void *text,
+					     size_t size)
+{
+	return sonde_strings_get(pool, sonde_strings_intern(pool, text, size)).text;
+}

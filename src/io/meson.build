@@ -1,5 +1,6 @@
 sources += files(
   'decompress.c',
+  'mapped_file.c',
   'descriptor.c',
   'input.c',
   'json_writer.c',

@@ -54,3 +54,31 @@ struct sonde_elf_section {
 /// (zlib, zstd or .zdebug_) is inflated into `storage`, which the caller keeps and frees.
 bool sonde_elf_find_section(const struct sonde_elf *elf, const char *name,
 			    struct sonde_buffer *storage, struct sonde_elf_section *ret);
+
+/// A section as it is stored. One without bytes in the file has a failed cursor.
+struct sonde_elf_raw_section {
+	const char *name;
+	uint32_t type, link;
+	uint64_t flags, svma, size, entry_size;
+	struct sonde_cursor bytes;
+};
+
+/// NULL past the last section.
+const struct sonde_elf_raw_section *sonde_elf_section_at(const struct sonde_elf *elf, size_t index);
+/// NULL if the section is absent or has no bytes in the file.
+const struct sonde_elf_raw_section *sonde_elf_section_named(const struct sonde_elf *elf,
+							    const char *name);
+struct sonde_cursor sonde_elf_all_bytes(const struct sonde_elf *elf);
+/// The contents of the first note with this owner and type. A failed cursor if there is none.
+struct sonde_cursor sonde_elf_find_note(const struct sonde_elf *elf, const char *owner,
+					uint32_t type);
+/// The value of a DT_ tag, or 0.
+uint64_t sonde_elf_dynamic_value(const struct sonde_elf *elf, uint64_t tag);
+/// As sonde_elf_bytes_at(), for the address that a DT_ tag holds.
+struct sonde_cursor sonde_elf_dynamic_bytes(const struct sonde_elf *elf, uint64_t tag);
+
+/// 4 or 8.
+static inline size_t sonde_elf_word_size(const struct sonde_elf *elf)
+{
+	return sonde_elf_info(elf)->is_64_bit ? 8 : 4;
+}

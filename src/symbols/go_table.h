@@ -24,3 +24,14 @@ struct sonde_go_frame {
 
 /// False if `svma` is not in a Go function with a known frame size.
 bool sonde_go_table_frame(struct sonde_go_table *table, uint64_t svma, struct sonde_go_frame *ret);
+
+/// Texts point into the file, and are "" if unknown.
+struct sonde_go_call {
+	const char *function, *file;
+	uint32_t line, declared_line;
+};
+
+/// The real function at `svma`, then each one that is inlined into the one before. Returns their
+/// number, which is 0 outside Go's code. The array is valid until the next call.
+size_t sonde_go_table_calls(struct sonde_go_table *table, uint64_t svma,
+			    const struct sonde_go_call **ret);

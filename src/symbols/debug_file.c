@@ -1,0 +1,202 @@
+#include "symbols/debug_file.h"
+#include "base/text.h"
+#include <fcntl.h>
+#include <libdeflate.h>
+#include <sys/stat.h>
+
+static const char system_folder[] = "/usr/lib/debug";
+
+struct hunt {
+	const struct sonde_debug_search *search;
+	/// What makes a file the right one: `accepts` if it is set, else the build id, else the
+	/// CRC.
+	bool (*accepts)(const struct sonde_elf *candidate, void *context);
+	void *context;
+	const char *build_id;
+	uint32_t checksum;
+	bool has_checksum;
+	struct sonde_elf *found;
+	/// As its own process would name it.
+	char *found_path;
+};
+
+/// Paths come from the binary. Opening a FIFO would hang, and opening a device may act on it.
+static struct sonde_elf *open_regular(const char *path)
+{
+	struct stat status;
+	if (stat(path, &status) < 0 || !S_ISREG(status.st_mode))
+		return NULL;
+	SONDE_AUTO_CLOSE int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
+	struct sonde_elf *elf = NULL;
+	if (fd >= 0)
+		sonde_error_destroy(sonde_elf_open(fd, &elf));
+	return elf;
+}
+
+static bool has_debug_data(const struct sonde_elf *elf)
+{
+	static const char *const names[] = { ".debug_info", ".zdebug_info", ".symtab",
+					     ".debug_frame", ".debug_str" };
+	for (size_t i = 0; i < SONDE_COUNT(names); i++) {
+		if (sonde_elf_section_named(elf, names[i]))
+			return true;
+	}
+	return false;
+}
+
+static bool matches(const struct hunt *hunt, const struct sonde_elf *candidate)
+{
+	if (hunt->accepts)
+		return hunt->accepts(candidate, hunt->context);
+	if (!has_debug_data(candidate))
+		return false;
+	const char *build_id = sonde_elf_info(candidate)->build_id;
+	if (*hunt->build_id && *build_id)
+		return strcmp(hunt->build_id, build_id) == 0;
+	struct sonde_cursor all = sonde_elf_all_bytes(candidate);
+	return hunt->has_checksum &&
+	       libdeflate_crc32(0, all.at, sonde_cursor_left(&all)) == hunt->checksum;
+}
+
+/// Tries the path below the process's root, then as it is.
+SONDE_PRINTF(2, 3) static void try_path(struct hunt *hunt, const char *format, ...)
+{
+	SONDE_SCOPED(sonde_buffer) text = { 0 };
+	va_list arguments;
+	va_start(arguments, format);
+	sonde_buffer_vprintf(&text, format, arguments);
+	va_end(arguments);
+	const char *path = sonde_buffer_text(&text);
+	const char *roots[] = { path[0] == '/' ? hunt->search->root : NULL, "" };
+	for (size_t i = 0; i < SONDE_COUNT(roots) && !hunt->found; i++) {
+		if (!roots[i])
+			continue;
+		SONDE_AUTO_FREE char *whole = sonde_format("%s%s", roots[i], path);
+		SONDE_AUTO(sonde_elf) candidate = open_regular(whole);
+		if (candidate && matches(hunt, candidate)) {
+			hunt->found = SONDE_MOVE(candidate);
+			hunt->found_path = sonde_strdup(path);
+		}
+	}
+}
+
+/// The user's folders, then the system's, then NULL.
+static const char *folder_at(const struct hunt *hunt, size_t index)
+{
+	if (index < hunt->search->folder_count)
+		return hunt->search->folders[index];
+	return index == hunt->search->folder_count ? system_folder : NULL;
+}
+
+static void try_build_id(struct hunt *hunt)
+{
+	const char *folder, *id = hunt->build_id;
+	for (size_t i = 0; strlen(id) > 2 && (folder = folder_at(hunt, i)); i++)
+		try_path(hunt, "%s/.build-id/%.2s/%s.debug", folder, id, id + 2);
+}
+
+static char *folder_of(const char *path)
+{
+	const char *slash = strrchr(path, '/');
+	return slash ? sonde_format("%.*s", (int)(slash - path), path) : sonde_strdup(".");
+}
+
+static void try_base_name(struct hunt *hunt, const char *name)
+{
+	for (size_t i = 0; i < hunt->search->folder_count; i++)
+		try_path(hunt, "%s/%s", hunt->search->folders[i], sonde_base_name(name));
+}
+
+static void try_debug_link(struct hunt *hunt, struct sonde_cursor link, const char *path)
+{
+	const char *name = sonde_cursor_cstr(&link), *folder;
+	sonde_cursor_skip(&link, 3 - strlen(name) % 4);
+	hunt->checksum = sonde_cursor_le32(&link);
+	if (link.failed)
+		return;
+	hunt->has_checksum = true;
+	SONDE_AUTO_FREE char *beside = folder_of(path);
+	if (strcmp(name, sonde_base_name(path)) != 0)
+		try_path(hunt, "%s/%s", beside, name);
+	try_path(hunt, "%s/.debug/%s", beside, name);
+	for (size_t i = 0; (folder = folder_at(hunt, i)); i++)
+		try_path(hunt, "%s/%s/%s", folder, beside, name);
+	try_base_name(hunt, name);
+}
+
+static struct hunt start_hunt(const struct sonde_debug_search *search, const char *build_id)
+{
+	static const struct sonde_debug_search usual = { 0 };
+	return (struct hunt){ .search = search ? search : &usual, .build_id = build_id };
+}
+
+struct sonde_elf *sonde_debug_file_locate(const struct sonde_elf *binary, const char *path,
+					  const struct sonde_debug_search *search, char **ret_path)
+{
+	struct hunt hunt = start_hunt(search, sonde_elf_info(binary)->build_id);
+	try_build_id(&hunt);
+	const struct sonde_elf_raw_section *link =
+		sonde_elf_section_named(binary, ".gnu_debuglink");
+	if (!hunt.found && link)
+		try_debug_link(&hunt, link->bytes, path);
+	*ret_path = hunt.found_path;
+	return hunt.found;
+}
+
+struct sonde_elf *sonde_debug_file_find(const struct sonde_elf *binary, const char *path,
+					const struct sonde_debug_search *search)
+{
+	SONDE_AUTO_FREE char *found_path = NULL;
+	return sonde_debug_file_locate(binary, path, search, &found_path);
+}
+
+static void try_relative(struct hunt *hunt, const char *name, const char *beside_path)
+{
+	SONDE_AUTO_FREE char *folder = folder_of(beside_path);
+	try_path(hunt, "%s/%s", folder, name);
+	// The entries of a build-id tree are often links to the real files.
+	SONDE_AUTO_FREE char *real_path = realpath(beside_path, NULL);
+	SONDE_AUTO_FREE char *real_folder = folder_of(real_path ? real_path : beside_path);
+	try_path(hunt, "%s/%s", real_folder, name);
+}
+
+struct sonde_elf *sonde_debug_file_find_shared(const struct sonde_elf *debug, const char *path,
+					       const struct sonde_debug_search *search)
+{
+	const struct sonde_elf_raw_section *section =
+		sonde_elf_section_named(debug, ".gnu_debugaltlink");
+	if (!section)
+		return NULL;
+	struct sonde_cursor link = section->bytes;
+	const char *name = sonde_cursor_cstr(&link);
+	SONDE_SCOPED(sonde_buffer) id = { 0 };
+	sonde_buffer_add_hex(&id, link.at, sonde_cursor_left(&link));
+	struct hunt hunt = start_hunt(search, sonde_buffer_text(&id));
+	if (name[0] == '/')
+		try_path(&hunt, "%s", name);
+	else
+		try_relative(&hunt, name, path);
+	try_build_id(&hunt);
+	// A debug package that was unpacked elsewhere still names the system's folder.
+	for (size_t i = 0; sonde_starts_with(name, system_folder) && i < hunt.search->folder_count;
+	     i++)
+		try_path(&hunt, "%s%s", hunt.search->folders[i], name + strlen(system_folder));
+	try_base_name(&hunt, name);
+	free(hunt.found_path);
+	return hunt.found;
+}
+
+struct sonde_elf *sonde_debug_file_find_split(const char *name, const char *binary_path,
+					      const struct sonde_debug_search *search,
+					      bool (*accepts)(const struct sonde_elf *, void *),
+					      void *context)
+{
+	struct hunt hunt = start_hunt(search, "");
+	hunt.accepts = accepts;
+	hunt.context = context;
+	try_path(&hunt, "%s", name);
+	try_relative(&hunt, sonde_base_name(name), binary_path);
+	try_base_name(&hunt, name);
+	free(hunt.found_path);
+	return hunt.found;
+}
