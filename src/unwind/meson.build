@@ -1,2 +1,15 @@
 sources += files(
+  'address_space.c',
+  'arch.c',
+  'binary.c',
+  'cfi.c',
+  'cfi_program.c',
+  'expression.c',
+  'namer.c',
+  'stacks.c',
+  'tasks.c',
+  'walk.c',
+  'x86_64/infer.c',
+  'x86_64/machine.c',
+  'x86_64/x86_64.c',
 )

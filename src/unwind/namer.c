@@ -1,0 +1,228 @@
+#include "unwind/namer.h"
+#include "profile/builder.h"
+#include "symbols/symbolizer.h"
+#include <pthread.h>
+
+struct request {
+	const struct sonde_binary *binary;
+	uint64_t svma, function_svma;
+	uint32_t module, location;
+	/// The answer: a run of the batch's symbols, and why there are none.
+	size_t first_symbol, symbol_count;
+	const char *problem;
+};
+
+struct batch {
+	SONDE_VECTOR(struct request) requests;
+	SONDE_VECTOR(struct sonde_symbol) symbols;
+};
+
+struct sonde_namer {
+	struct sonde_profile *profile;
+	struct batch asked;
+
+	pthread_mutex_t lock;
+	pthread_cond_t changed;
+	pthread_t thread;
+	bool has_thread, is_working, must_stop;
+	/// The naming thread's while `is_working`, with the symbolizers.
+	struct batch current;
+	SONDE_VECTOR(struct sonde_symbolizer *) symbolizers;
+	struct sonde_map symbolizer_ids;
+};
+
+static struct sonde_symbolizer *symbolizer_for(struct sonde_namer *namer,
+					       const struct sonde_binary *binary)
+{
+	uint32_t id = sonde_map_intern(&namer->symbolizer_ids, (uintptr_t)binary,
+				       (uint32_t)namer->symbolizers.count + 1);
+	sonde_vector_extend(&namer->symbolizers, id);
+	struct sonde_symbolizer **slot = &namer->symbolizers.items[id - 1];
+	if (!*slot && binary->elf)
+		*slot = sonde_symbolizer_for_elf(binary->elf, binary->path, &binary->search);
+	else if (!*slot && binary->kallsyms_path)
+		*slot = sonde_symbolizer_for_kernel(binary->kallsyms_path);
+	return *slot;
+}
+
+/// Answers the requests from `first` up to `end`, which are for one binary.
+static void answer_run(struct sonde_namer *namer, struct request *first, struct request *end)
+{
+	struct batch *batch = &namer->current;
+	const struct sonde_binary *binary = first->binary;
+	struct sonde_symbolizer *symbolizer = symbolizer_for(namer, binary);
+	for (struct request *request = first; request < end; request++) {
+		struct sonde_symbol_chain chain = { 0 };
+		if (symbolizer)
+			chain = sonde_symbolizer_resolve(symbolizer, request->svma);
+		request->first_symbol = batch->symbols.count;
+		request->symbol_count = chain.count;
+		for (size_t i = 0; i < chain.count; i++)
+			sonde_vector_push(&batch->symbols, chain.items[i]);
+		if (chain.count == 0)
+			request->problem =
+				symbolizer ? sonde_symbolizer_problem(symbolizer) : binary->problem;
+	}
+	if (!binary->elf || !sonde_elf_has_changed(binary->elf))
+		return;
+	for (struct request *request = first; request < end; request++) {
+		request->symbol_count = 0;
+		request->problem = "overwritten while it was being recorded";
+	}
+}
+
+static int compare_requests(const void *a, const void *b)
+{
+	const struct request *left = a, *right = b;
+	return SONDE_COMPARE(left->module, right->module) ?: SONDE_COMPARE(left->svma, right->svma);
+}
+
+static void answer(struct sonde_namer *namer)
+{
+	sonde_vector_sort(&namer->current.requests, compare_requests);
+	struct request *requests = namer->current.requests.items;
+	size_t count = namer->current.requests.count;
+	for (size_t first = 0, end = 0; first < count; first = end) {
+		while (end < count && requests[end].binary == requests[first].binary)
+			end++;
+		answer_run(namer, &requests[first], &requests[end]);
+	}
+}
+
+static void *run(void *argument)
+{
+	struct sonde_namer *namer = argument;
+	pthread_mutex_lock(&namer->lock);
+	while (!namer->must_stop) {
+		if (!namer->is_working) {
+			pthread_cond_wait(&namer->changed, &namer->lock);
+			continue;
+		}
+		pthread_mutex_unlock(&namer->lock);
+		answer(namer);
+		pthread_mutex_lock(&namer->lock);
+		namer->is_working = false;
+		pthread_cond_broadcast(&namer->changed);
+	}
+	pthread_mutex_unlock(&namer->lock);
+	return NULL;
+}
+
+struct sonde_namer *sonde_namer_create(struct sonde_profile *profile)
+{
+	struct sonde_namer *namer = SONDE_NEW(struct sonde_namer);
+	namer->profile = profile;
+	pthread_mutex_init(&namer->lock, NULL);
+	pthread_cond_init(&namer->changed, NULL);
+	namer->has_thread = pthread_create(&namer->thread, NULL, run, namer) == 0;
+	return namer;
+}
+
+static void batch_deinit(struct batch *batch)
+{
+	sonde_vector_deinit(&batch->requests);
+	sonde_vector_deinit(&batch->symbols);
+}
+
+void sonde_namer_destroy(struct sonde_namer *namer)
+{
+	pthread_mutex_lock(&namer->lock);
+	namer->must_stop = true;
+	pthread_cond_broadcast(&namer->changed);
+	pthread_mutex_unlock(&namer->lock);
+	if (namer->has_thread)
+		pthread_join(namer->thread, NULL);
+	sonde_vector_each(symbolizer, &namer->symbolizers)
+		sonde_symbolizer_guard(symbolizer);
+	sonde_vector_deinit(&namer->symbolizers);
+	sonde_map_deinit(&namer->symbolizer_ids);
+	batch_deinit(&namer->asked);
+	batch_deinit(&namer->current);
+	pthread_cond_destroy(&namer->changed);
+	pthread_mutex_destroy(&namer->lock);
+	free(namer);
+}
+
+void sonde_namer_request(struct sonde_namer *namer, const struct sonde_binary *binary,
+			 const struct sonde_site *site)
+{
+	struct request request = { binary, site->svma, site->function_svma, binary->module,
+				   site->location };
+	sonde_vector_push(&namer->asked.requests, request);
+}
+
+static uint32_t store_chain(struct sonde_profile *profile, const struct request *request,
+			    const struct sonde_symbol *symbols)
+{
+	bool is_kernel = request->binary->kind == SONDE_BINARY_KERNEL;
+	uint32_t category = sonde_profile_string(profile, is_kernel ? SONDE_CATEGORY_KERNEL
+								    : SONDE_CATEGORY_NATIVE);
+	uint32_t frame = 0;
+	for (size_t i = 0; i < request->symbol_count; i++) {
+		const struct sonde_symbol *symbol = &symbols[request->first_symbol + i];
+		struct sonde_function function = {
+			.name = sonde_profile_string(profile, symbol->name),
+			.system_name = sonde_profile_string(profile, symbol->system_name),
+			.module = request->module,
+			.file = sonde_profile_string(profile, symbol->declared_file),
+			.line = symbol->declared_line,
+		};
+		struct sonde_frame inner = {
+			.function = sonde_profile_function(profile, function),
+			.inlined_into = frame,
+			.file = sonde_profile_string(profile, symbol->file),
+			.line = symbol->line,
+			.column = symbol->column,
+			.category = category,
+		};
+		frame = sonde_profile_frame(profile, inner);
+	}
+	return frame;
+}
+
+static void store_answers(struct sonde_profile *profile, struct batch *batch)
+{
+	sonde_vector_each(request, &batch->requests) {
+		uint32_t frame = store_chain(profile, request, batch->symbols.items);
+		if (frame == 0) {
+			frame = sonde_profile_unnamed_frame(profile, request->module,
+							    request->function_svma);
+			profile->modules.items[request->module].problem =
+				sonde_profile_string(profile, request->problem);
+		}
+		profile->names.items[request->location] = frame;
+	}
+	batch->requests.count = batch->symbols.count = 0;
+}
+
+static void exchange(struct sonde_namer *namer, bool must_wait)
+{
+	pthread_mutex_lock(&namer->lock);
+	while (must_wait && namer->is_working)
+		pthread_cond_wait(&namer->changed, &namer->lock);
+	if (!namer->is_working) {
+		store_answers(namer->profile, &namer->current);
+		struct batch emptied = namer->current;
+		namer->current = namer->asked;
+		namer->asked = emptied;
+		// Waiting for another thread to do it would only be slower.
+		if (must_wait || !namer->has_thread) {
+			answer(namer);
+			store_answers(namer->profile, &namer->current);
+		} else if (namer->current.requests.count > 0) {
+			namer->is_working = true;
+			pthread_cond_broadcast(&namer->changed);
+		}
+	}
+	pthread_mutex_unlock(&namer->lock);
+}
+
+void sonde_namer_exchange(struct sonde_namer *namer)
+{
+	exchange(namer, false);
+}
+
+void sonde_namer_finish(struct sonde_namer *namer)
+{
+	exchange(namer, true);
+}

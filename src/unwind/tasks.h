@@ -1,0 +1,52 @@
+// unwind/tasks.h: the processes and threads of one machine as they start, map code and end.
+// Calls come in time order. Any may name a task that was never announced, or repeat.
+#pragma once
+#include "profile/profile.h"
+#include "unwind/address_space.h"
+
+struct sonde_task_id {
+	int32_t pid, tid;
+};
+
+struct sonde_live_process {
+	struct sonde_address_space space;
+	uint32_t live_threads;
+	bool is_sampled;
+	/// Its mappings have been followed since an exec, or since someone read them all.
+	bool is_space_known;
+};
+
+struct sonde_live_thread {
+	bool has_ended;
+	/// Its registers still belong to the program that an exec is replacing.
+	bool is_in_exec;
+};
+
+/// Set `profile`, and leave the rest zero.
+struct sonde_tasks {
+	struct sonde_profile *profile;
+	/// From the latest user of each pid and tid to its id in the profile.
+	struct sonde_map process_ids, thread_ids;
+	/// By those ids.
+	SONDE_VECTOR(struct sonde_live_process) processes;
+	SONDE_VECTOR(struct sonde_live_thread) threads;
+};
+
+void sonde_tasks_deinit(struct sonde_tasks *tasks);
+
+/// The thread's id in the profile.
+uint32_t sonde_tasks_thread(struct sonde_tasks *tasks, struct sonde_task_id task);
+/// Valid until the next call that may add a process.
+struct sonde_live_process *sonde_tasks_process(struct sonde_tasks *tasks, int32_t pid);
+
+/// A new thread or process, which takes its name and its code from `parent`.
+void sonde_tasks_fork(struct sonde_tasks *tasks, int64_t time_ns, struct sonde_task_id parent,
+		      struct sonde_task_id child);
+/// If the old program was sampled, the new one is a process of its own with the same pid.
+void sonde_tasks_exec(struct sonde_tasks *tasks, int64_t time_ns, struct sonde_task_id task,
+		      const char *name);
+void sonde_tasks_rename(struct sonde_tasks *tasks, struct sonde_task_id task, const char *name);
+void sonde_tasks_exit(struct sonde_tasks *tasks, int64_t time_ns, struct sonde_task_id task);
+/// `binary` must outlive the tasks.
+void sonde_tasks_map(struct sonde_tasks *tasks, int32_t pid, uint64_t start_avma, uint64_t size,
+		     uint64_t file_offset, struct sonde_binary *binary);

@@ -1,0 +1,184 @@
+#include "unwind/walk.h"
+#include "profile/causes.h"
+#include "unwind/expression.h"
+
+/// Signal frames may move the stack pointer down, so only a count ends every walk.
+enum { MAX_SIGNAL_FRAMES = 64 };
+
+struct walk {
+	const struct sonde_address_space *space;
+	const struct sonde_snapshot *snapshot;
+	struct sonde_registers registers;
+	/// The frame was interrupted at its pc, and is not waiting for a call to return.
+	bool is_interrupted;
+	bool is_innermost;
+};
+
+static bool is_known(const struct sonde_registers *registers, unsigned number)
+{
+	return registers->known >> number & 1;
+}
+
+static enum sonde_evaluation evaluate(const struct walk *walk, const struct sonde_value_rule *rule,
+				      const uint64_t *cfa, uint64_t *ret)
+{
+	return sonde_expression_evaluate(sonde_cursor_over(rule->expression, rule->expression_size),
+					 cfa, &walk->registers, &walk->snapshot->stack, ret);
+}
+
+static enum sonde_evaluation from_register(const struct walk *walk, unsigned number, int64_t offset,
+					   uint64_t *ret)
+{
+	if (!is_known(&walk->registers, number))
+		return SONDE_EVALUATION_FAILED;
+	*ret = walk->registers.values[number] + (uint64_t)offset;
+	return SONDE_EVALUATED;
+}
+
+static inline enum sonde_evaluation load(const struct walk *walk, uint64_t address, unsigned target,
+					 uint64_t *ret)
+{
+	const struct sonde_snapshot *snapshot = walk->snapshot;
+	if (SONDE_LIKELY(sonde_memory_read(&snapshot->stack, address, sizeof *ret, ret)))
+		return SONDE_EVALUATED;
+	if (address >= snapshot->stack.start)
+		return SONDE_EVALUATION_LACKS_MEMORY;
+	// In an epilogue, tables still name the slots of registers that were popped already.
+	bool was_popped = walk->is_innermost && (snapshot->arch->callee_saved >> target & 1);
+	return was_popped ? from_register(walk, target, 0, ret) : SONDE_EVALUATION_FAILED;
+}
+
+static inline enum sonde_evaluation value_of(const struct walk *walk,
+					     const struct sonde_value_rule *rule,
+					     const uint64_t *cfa, uint64_t *ret)
+{
+	if (SONDE_LIKELY(rule->kind == SONDE_VALUE_AT_CFA && cfa))
+		return load(walk, *cfa + (uint64_t)rule->offset, rule->target, ret);
+	if (rule->kind == SONDE_VALUE_IS_REGISTER)
+		return from_register(walk, rule->source, rule->offset, ret);
+	if (rule->kind == SONDE_VALUE_IS_CFA && cfa) {
+		*ret = *cfa + (uint64_t)rule->offset;
+		return SONDE_EVALUATED;
+	}
+	if (rule->kind == SONDE_VALUE_IS_EXPRESSION)
+		return evaluate(walk, rule, cfa, ret);
+	if (rule->kind != SONDE_VALUE_AT_EXPRESSION)
+		return SONDE_EVALUATION_FAILED;
+	uint64_t address;
+	enum sonde_evaluation result = evaluate(walk, rule, cfa, &address);
+	return result == SONDE_EVALUATED ? load(walk, address, rule->target, ret) : result;
+}
+
+/// Turns the registers into the caller's. They are undefined after a failure.
+static enum sonde_evaluation step(struct walk *walk, const struct sonde_rule *rule)
+{
+	const struct sonde_arch *arch = walk->snapshot->arch;
+	struct sonde_registers *registers = &walk->registers;
+	uint64_t cfa, values[SONDE_MAX_REGISTERS];
+	enum sonde_evaluation result = value_of(walk, &rule->cfa, NULL, &cfa);
+	if (result != SONDE_EVALUATED)
+		return result;
+	uint32_t found = 0, listed = 0;
+	for (size_t i = 0; i < rule->count; i++) {
+		unsigned target = rule->values[i].target;
+		result = value_of(walk, &rule->values[i], &cfa, &values[target]);
+		listed |= 1U << target;
+		if (result == SONDE_EVALUATED)
+			found |= 1U << target;
+		else if (target == rule->return_register)
+			return result;
+	}
+	if (!(found >> rule->return_register & 1))
+		return SONDE_EVALUATION_FAILED;
+
+	uint64_t sp = registers->values[arch->sp];
+	registers->values[arch->sp] = cfa;
+	for (uint32_t left = found; left; left &= left - 1)
+		registers->values[__builtin_ctz(left)] = values[__builtin_ctz(left)];
+	registers->known =
+		(registers->known & arch->callee_saved & ~listed) | found | 1U << arch->sp;
+	registers->pc = registers->values[rule->return_register];
+	// Only an interrupted frame can have no size, as in vfork, which pops its return address.
+	uint64_t caller_sp = registers->values[arch->sp];
+	bool has_moved_up = caller_sp > sp || (caller_sp == sp && walk->is_innermost);
+	return has_moved_up || (rule->flags & SONDE_RULE_SIGNAL) ? SONDE_EVALUATED
+								 : SONDE_EVALUATION_FAILED;
+}
+
+/// Generated code has no tables, and its bytes are not in the snapshot. Its frame pointer is
+/// believed only if it lies in the stack and skips nothing that could be a return address into
+/// generated code.
+static bool has_checked_frame_pointer(const struct walk *walk)
+{
+	const struct sonde_arch *arch = walk->snapshot->arch;
+	uint64_t sp = walk->registers.values[arch->sp], fp = walk->registers.values[arch->fp], word;
+	if (!is_known(&walk->registers, arch->fp) || fp < sp || fp % sizeof word != 0)
+		return false;
+	for (uint64_t slot = sp; slot < fp; slot += sizeof word) {
+		if (!sonde_memory_read(&walk->snapshot->stack, slot, sizeof word, &word))
+			return false;
+		const struct sonde_mapping *mapping = sonde_address_space_find(walk->space, word);
+		if (!mapping)
+			continue;
+		// On top of an interrupted frame, a return address into a file counts too.
+		bool is_on_top = walk->is_interrupted && slot - sp <= sizeof word;
+		if (mapping->binary->kind == SONDE_BINARY_JIT || is_on_top)
+			return false;
+	}
+	return true;
+}
+
+static const char *why_memory_lacks(const struct sonde_snapshot *snapshot)
+{
+	return snapshot->is_stack_capped ? SONDE_CAUSE_COPY_LIMIT : SONDE_CAUSE_STACK_UNREADABLE;
+}
+
+const char *sonde_walk(const struct sonde_address_space *space,
+		       const struct sonde_snapshot *snapshot, struct sonde_walked_frames *frames)
+{
+	struct walk walk = { space, snapshot, snapshot->registers, true, true };
+	const struct sonde_arch *arch = snapshot->arch;
+	const struct sonde_mapping *mapping = NULL;
+	struct sonde_rule frame_pointer_rule;
+	// What to blame if the pc that the last step gave is no real one.
+	const char *doubt = SONDE_CAUSE_UNKNOWN_CODE;
+	for (int signal_frames = 0; signal_frames < MAX_SIGNAL_FRAMES; walk.is_innermost = false) {
+		uint64_t pc = walk.registers.pc, inside = pc - !walk.is_interrupted;
+		if (!mapping || !sonde_mapping_holds(mapping, inside))
+			mapping = sonde_address_space_find(space, inside);
+		if (!mapping)
+			return doubt;
+		struct sonde_site *site = sonde_binary_site(mapping->binary, pc - mapping->bias,
+							    !walk.is_interrupted);
+		if (!site->is_plausible)
+			return doubt;
+		sonde_vector_push(frames, (struct sonde_walked_frame){ mapping->binary, site });
+		if (!arch || !is_known(&walk.registers, arch->sp))
+			return SONDE_CAUSE_UNSUPPORTED_ARCH;
+
+		const struct sonde_rule *rule = site->rule;
+		if (SONDE_LIKELY(rule)) {
+			doubt = rule->flags & SONDE_RULE_INFERRED ? SONDE_CAUSE_NO_UNWIND_INFO
+								  : SONDE_CAUSE_BAD_UNWIND_INFO;
+		} else if (mapping->binary->kind == SONDE_BINARY_JIT &&
+			   has_checked_frame_pointer(&walk)) {
+			sonde_arch_frame_pointer_rule(arch, &frame_pointer_rule);
+			rule = &frame_pointer_rule;
+			doubt = SONDE_CAUSE_JIT_CODE;
+		} else {
+			return site->cause;
+		}
+		if (rule->flags & SONDE_RULE_OUTERMOST)
+			return NULL;
+		if (walk.registers.values[arch->sp] - snapshot->stack.start > snapshot->stack.size)
+			return SONDE_CAUSE_STACK_SWITCH;
+
+		enum sonde_evaluation result = step(&walk, rule);
+		if (result != SONDE_EVALUATED)
+			return result == SONDE_EVALUATION_FAILED ? doubt
+								 : why_memory_lacks(snapshot);
+		walk.is_interrupted = rule->flags & (SONDE_RULE_SIGNAL | SONDE_RULE_INJECTED);
+		signal_frames += (rule->flags & SONDE_RULE_SIGNAL) != 0;
+	}
+	return SONDE_CAUSE_BAD_UNWIND_INFO;
+}
