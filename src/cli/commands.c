@@ -1,6 +1,7 @@
 #include "cli/command.h"
 
 const struct sonde_command *const sonde_commands[] = {
+	&sonde_record_command,
 	&sonde_report_command,
 	&sonde_convert_command,
 	NULL,

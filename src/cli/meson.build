@@ -5,6 +5,7 @@ sources += files(
   'help.c',
   'inputs.c',
   'options.c',
+  'record.c',
   'report.c',
   'suggest.c',
 )

@@ -1,2 +1,17 @@
 sources += files(
+  'child.c',
+  'engine.c',
+  'live_binaries.c',
+  'observer.c',
+  'output_file.c',
+  'perf/attributes.c',
+  'perf/engine.c',
+  'perf/records.c',
+  'perf/ring.c',
+  'perf/watch.c',
+  'priority.c',
+  'proc.c',
+  'process_image.c',
+  'session.c',
+  'worker.c',
 )

@@ -1,0 +1,25 @@
+#include "record/engine.h"
+#include "record/perf/engine.h"
+
+/// The best first.
+static const struct sonde_engine_type *const types[] = { &sonde_perf_engine };
+const char *const sonde_engine_choices[] = { "auto", "perf", NULL };
+
+struct sonde_error *sonde_engine_open(const char *name, const struct sonde_engine_options *options,
+				      struct sonde_engine **ret)
+{
+	struct sonde_error *error = sonde_error_new("there is no engine '%s'", name);
+	for (size_t i = 0; i < SONDE_COUNT(types) && error; i++) {
+		if (strcmp(name, "auto") != 0 && strcmp(name, types[i]->name) != 0)
+			continue;
+		sonde_error_destroy(error);
+		error = types[i]->open(options, ret);
+	}
+	return error;
+}
+
+void sonde_engine_destroy(struct sonde_engine *engine)
+{
+	sonde_vector_deinit(&engine->fds);
+	engine->type->destroy(engine);
+}

@@ -1,0 +1,100 @@
+// record/event.h: what every engine reports, in one form. Events lie end to end in a buffer.
+#pragma once
+#include "base/buffer.h"
+#include "profile/samples.h"
+#include "unwind/tasks.h"
+#include "unwind/walk.h"
+
+enum sonde_event_kind {
+	SONDE_EVENT_SAMPLE,
+	SONDE_EVENT_FORK,
+	SONDE_EVENT_EXEC,
+	SONDE_EVENT_RENAME,
+	SONDE_EVENT_EXIT,
+	SONDE_EVENT_MAP,
+	SONDE_EVENT_LOSS,
+	/// From here on, events other than samples may be missing.
+	SONDE_EVENT_GAP,
+};
+
+/// Starts each kind's struct. An exit and a gap have nothing more.
+struct sonde_event {
+	/// With all that follows the struct. A multiple of 8.
+	uint32_t size;
+	enum sonde_event_kind kind;
+	/// By the monotonic clock.
+	int64_t time_ns;
+	struct sonde_task_id task;
+};
+
+/// Bytes of the target's memory follow, padded to a multiple of 8.
+struct sonde_event_block {
+	uint64_t start_avma, size;
+};
+
+/// After it come the kernel's addresses, innermost first, and then the blocks: the stack, and any
+/// memory that a runtime asked for, all from the same instant.
+struct sonde_sample_event {
+	struct sonde_event event;
+	/// The CPU time that it stands for.
+	int64_t cpu_ns;
+	int32_t cpu;
+	enum sonde_cpu_mode cpu_mode;
+	uint32_t kernel_depth, block_count;
+	bool has_user_state, is_stack_capped;
+	/// As in struct sonde_snapshot.
+	const struct sonde_arch *arch;
+	struct sonde_registers registers;
+};
+
+struct sonde_fork_event {
+	struct sonde_event event;
+	struct sonde_task_id parent;
+};
+
+/// For an exec or a rename.
+struct sonde_name_event {
+	struct sonde_event event;
+	char name[];
+};
+
+/// How to know a mapped file again. The kernel gives either a build id or an inode.
+struct sonde_file_identity {
+	uint64_t inode, generation;
+	/// Lower-case hex, or "".
+	char build_id[41];
+};
+
+/// Executable memory.
+struct sonde_map_event {
+	struct sonde_event event;
+	uint64_t start_avma, size, file_offset;
+	struct sonde_file_identity identity;
+	/// Left NULL by engines.
+	struct sonde_binary *binary;
+	char path[];
+};
+
+/// The total so far for one cause, not a change.
+struct sonde_loss_event {
+	struct sonde_event event;
+	enum sonde_loss_kind kind;
+	/// From profile/causes.h.
+	const char *cause;
+	int64_t total;
+};
+
+/// Appends an event of `size` bytes for the caller to fill. It is valid until the buffer grows.
+static inline void *sonde_event_add(struct sonde_buffer *events, struct sonde_event header,
+				    size_t size)
+{
+	header.size = (uint32_t)((size + 7) & ~(size_t)7);
+	void *event = sonde_buffer_reserve(events, header.size);
+	events->size += header.size;
+	return memcpy(event, &header, sizeof header);
+}
+
+#define sonde_event_each(event, events) \
+	for (struct sonde_event *event = (void *)(events)->data; \
+	     event && (uint8_t *)event < (events)->data + (events)->size; \
+	     event = (void *)((uint8_t *)event + event->size))

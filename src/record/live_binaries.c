@@ -1,0 +1,209 @@
+#include "record/live_binaries.h"
+#include "base/clock.h"
+#include "base/text.h"
+#include "record/process_image.h"
+#include "symbols/symbolizer.h"
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <linux/fs.h>
+#include <sys/ioctl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+enum { MAX_COPIED_FILE = 4 << 20, MAX_COPIED_BYTES = 24 << 20 };
+
+static const char deleted_suffix[] = " (deleted)";
+static const char kallsyms_path[] = "/proc/kallsyms";
+
+/// One attempt to find a mapping's file.
+struct search {
+	struct sonde_live_binaries *binaries;
+	const struct sonde_map_event *map;
+	const char *path;
+	struct sonde_elf *elf;
+	const char *problem;
+};
+
+static int64_t to_ns(struct timespec time)
+{
+	return time.tv_sec * SONDE_SECOND + time.tv_nsec;
+}
+
+/// Inode numbers are reused at once, and a file can be rewritten in place. Devices are not
+/// compared, since overlayfs and btrfs report them differently in different places.
+static bool is_mapped_inode(const struct sonde_map_event *map, int fd, const struct stat *status)
+{
+	long generation = 0;
+	if (map->identity.generation != 0 && ioctl(fd, FS_IOC_GETVERSION, &generation) == 0 &&
+	    (uint32_t)generation != (uint32_t)map->identity.generation)
+		return false;
+	int64_t mapped_ns = map->event.time_ns + sonde_unix_ns() - sonde_monotonic_ns();
+	bool is_rewritten =
+		to_ns(status->st_mtim) > mapped_ns && to_ns(status->st_ctim) > mapped_ns;
+	return status->st_ino == map->identity.inode && !is_rewritten;
+}
+
+/// Builds and scripts overwrite their files in place, maybe before the last name is found, so
+/// small ones are copied. Package managers rename instead.
+static bool should_copy(const struct search *search, size_t size)
+{
+	bool is_packaged =
+		sonde_starts_with(search->path, "/usr/") || sonde_starts_with(search->path, "/lib");
+	return search->map->identity.build_id[0] && !is_packaged && size <= MAX_COPIED_FILE &&
+	       search->binaries->copied_bytes + size <= MAX_COPIED_BYTES;
+}
+
+static struct sonde_error *read_elf(struct search *search, int fd, size_t size,
+				    struct sonde_elf **ret)
+{
+	if (!should_copy(search, size))
+		return sonde_elf_open(fd, ret);
+	SONDE_SCOPED(sonde_buffer) image = { 0 };
+	if (pread(fd, sonde_buffer_reserve(&image, size), size, 0) != (ssize_t)size)
+		return sonde_error_new("the file is changing");
+	image.size = size;
+	search->binaries->copied_bytes += size;
+	return sonde_elf_from_image(&image, 0, ret);
+}
+
+static bool accept_elf(struct search *search, struct sonde_elf *elf)
+{
+	const char *build_id = search->map->identity.build_id;
+	if (elf && build_id[0] && strcmp(sonde_elf_info(elf)->build_id, build_id) != 0)
+		sonde_elf_destroy(elf);
+	else
+		search->elf = elf;
+	return search->elf != NULL;
+}
+
+/// Takes over `path`.
+static bool try_path(struct search *search, char *path)
+{
+	SONDE_AUTO_FREE char *owned = path;
+	struct stat status;
+	// Opening a device or a FIFO may do something, or block.
+	if (stat(owned, &status) != 0 || !S_ISREG(status.st_mode))
+		return false;
+	SONDE_AUTO_CLOSE int fd = open(owned, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
+	if (fd < 0 && errno == EACCES)
+		search->problem = "this user may not read it";
+	else if (fd < 0 && (errno == EMFILE || errno == ENFILE))
+		search->problem = "too many open files (raise ulimit -n)";
+	if (fd < 0 || fstat(fd, &status) != 0 ||
+	    (!search->map->identity.build_id[0] && !is_mapped_inode(search->map, fd, &status)))
+		return false;
+	struct sonde_elf *elf = NULL;
+	SONDE_AUTO(sonde_error) error = read_elf(search, fd, (size_t)status.st_size, &elf);
+	if (error)
+		search->problem = "damaged, or not an ELF file";
+	return accept_elf(search, elf);
+}
+
+static void find_elf(struct search *search)
+{
+	const struct sonde_map_event *map = search->map;
+	int32_t pid = map->event.task.pid;
+	if (try_path(search, sonde_format("/proc/%d/root%s", pid, search->path)) ||
+	    try_path(search, sonde_strdup(search->path)) ||
+	    try_path(search, sonde_format("/proc/%d/map_files/%" PRIx64 "-%" PRIx64, pid,
+					  map->start_avma, map->start_avma + map->size)) ||
+	    try_path(search, sonde_format("/proc/%d/exe", pid)))
+		return;
+	accept_elf(search, sonde_process_image(map));
+}
+
+static bool has_own_root(const char *root)
+{
+	struct stat theirs, ours;
+	return stat(root, &theirs) == 0 && stat("/", &ours) == 0 &&
+	       (theirs.st_dev != ours.st_dev || theirs.st_ino != ours.st_ino);
+}
+
+static struct sonde_binary *create_jit(void)
+{
+	return sonde_binary_create_absent(SONDE_BINARY_JIT, "[jit]", "",
+					  "code that was generated at run time");
+}
+
+static struct sonde_binary *open_file(struct sonde_live_binaries *binaries,
+				      const struct sonde_map_event *map)
+{
+	SONDE_AUTO_FREE char *path = sonde_strdup(map->path);
+	if (sonde_ends_with(path, deleted_suffix))
+		path[strlen(path) - strlen(deleted_suffix)] = 0;
+	struct search search = { binaries, map, path, NULL,
+				 "deleted or replaced before it was read" };
+	find_elf(&search);
+	if (!search.elf && sonde_starts_with(path, "/memfd:") && !map->identity.build_id[0])
+		return create_jit();
+	if (!search.elf)
+		return sonde_binary_create_absent(SONDE_BINARY_FILE, path, map->identity.build_id,
+						  search.problem);
+	SONDE_AUTO_FREE char *root = sonde_format("/proc/%d/root", map->event.task.pid);
+	struct sonde_debug_search debug_search = { .root = has_own_root(root) ? root : NULL };
+	return sonde_binary_create(path, search.elf, &debug_search);
+}
+
+static bool is_32_bit_vdso(const struct sonde_map_event *map)
+{
+	return strcmp(map->path, "[vdso]") == 0 && map->start_avma <= UINT32_MAX;
+}
+
+static bool is_anonymous(const char *path)
+{
+	return path[0] != '/' || sonde_starts_with(path, "//anon") ||
+	       sonde_starts_with(path, "/dev/zero") || sonde_starts_with(path, "/SYSV") ||
+	       sonde_starts_with(path, "/anon_hugepage");
+}
+
+static struct sonde_binary *open_binary(struct sonde_live_binaries *binaries,
+					const struct sonde_map_event *map)
+{
+	if (strcmp(map->path, "[vdso]") != 0)
+		return is_anonymous(map->path) ? create_jit() : open_file(binaries, map);
+	struct sonde_elf *elf = is_32_bit_vdso(map) ? NULL : sonde_own_vdso();
+	return elf ? sonde_binary_create(map->path, elf, NULL)
+		   : sonde_binary_create_absent(SONDE_BINARY_FILE, map->path, "", "");
+}
+
+struct sonde_binary *sonde_live_binaries_find(struct sonde_live_binaries *binaries,
+					      const struct sonde_map_event *map)
+{
+	const struct sonde_file_identity *identity = &map->identity;
+	SONDE_AUTO_FREE char *key =
+		sonde_format("%s %" PRIx64 " %" PRIx64 " %d %s", identity->build_id,
+			     identity->inode, identity->generation, is_32_bit_vdso(map), map->path);
+	uint32_t id = sonde_strings_intern(&binaries->keys, key, strlen(key));
+	sonde_vector_extend(&binaries->by_key, (size_t)id + 1);
+	struct sonde_binary *known = binaries->by_key.items[id];
+	if (known &&
+	    (known->elf ? !sonde_elf_has_changed(known->elf) : known->kind == SONDE_BINARY_JIT))
+		return known;
+	// A file that could not be read through one process may be readable through the next.
+	SONDE_AUTO(sonde_binary) binary = open_binary(binaries, map);
+	if (known && !known->elf && !binary->elf)
+		return known;
+	sonde_vector_push(&binaries->all, binary);
+	return binaries->by_key.items[id] = SONDE_MOVE(binary);
+}
+
+void sonde_live_binaries_load_kernel(struct sonde_live_binaries *binaries)
+{
+	if (binaries->kernel)
+		return;
+	// Addresses count from the base, so that a capture does not give away where the kernel is.
+	binaries->kernel_base = sonde_kernel_base(kallsyms_path);
+	binaries->kernel = sonde_binary_create_absent(SONDE_BINARY_KERNEL, "[kernel]", "", "");
+	binaries->kernel->kallsyms_path = kallsyms_path;
+	sonde_vector_push(&binaries->all, binaries->kernel);
+}
+
+void sonde_live_binaries_deinit(struct sonde_live_binaries *binaries)
+{
+	sonde_vector_each(binary, &binaries->all)
+		sonde_binary_destroy(*binary);
+	sonde_vector_deinit(&binaries->all);
+	sonde_vector_deinit(&binaries->by_key);
+	sonde_strings_deinit(&binaries->keys);
+}

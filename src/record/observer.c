@@ -1,0 +1,231 @@
+#include "record/observer.h"
+#include "base/clock.h"
+#include "profile/builder.h"
+#include "profile/causes.h"
+#include "record/live_binaries.h"
+#include "record/proc.h"
+#include "unwind/stacks.h"
+
+struct ordered_event {
+	int64_t time_ns;
+	size_t arrival;
+	const struct sonde_event *event;
+};
+
+struct sonde_observer {
+	struct sonde_profile *profile;
+	int samples_metric, cpu_metric;
+	struct sonde_live_binaries binaries;
+	struct sonde_tasks tasks;
+	struct sonde_stacks stacks;
+	struct sonde_walked_frames frames;
+	SONDE_VECTOR(struct ordered_event) order;
+	struct sonde_buffer held_back, holding;
+};
+
+struct sonde_observer *sonde_observer_create(struct sonde_profile *profile)
+{
+	struct sonde_observer *observer = SONDE_NEW(struct sonde_observer);
+	observer->profile = observer->tasks.profile = observer->stacks.profile = profile;
+	observer->samples_metric =
+		sonde_profile_metric(profile, SONDE_METRIC_SAMPLES, SONDE_UNIT_COUNT);
+	observer->cpu_metric =
+		sonde_profile_metric(profile, SONDE_METRIC_CPU, SONDE_UNIT_NANOSECONDS);
+	observer->stacks.namer = sonde_namer_create(profile);
+	return observer;
+}
+
+void sonde_observer_destroy(struct sonde_observer *observer)
+{
+	sonde_namer_destroy(observer->stacks.namer);
+	sonde_stacks_deinit(&observer->stacks);
+	sonde_tasks_deinit(&observer->tasks);
+	sonde_live_binaries_deinit(&observer->binaries);
+	sonde_vector_deinit(&observer->frames);
+	sonde_vector_deinit(&observer->order);
+	sonde_buffer_deinit(&observer->held_back);
+	sonde_buffer_deinit(&observer->holding);
+	free(observer);
+}
+
+static void adopt_mapping(struct sonde_observer *observer, int32_t pid,
+			  const struct sonde_proc_mapping *mapping)
+{
+	size_t path_size = strlen(mapping->path) + 1;
+	SONDE_AUTO_FREE struct sonde_map_event *map = sonde_alloc(1, sizeof *map + path_size);
+	map->event = (struct sonde_event){ .time_ns = sonde_monotonic_ns(), .task = { pid, pid } };
+	map->start_avma = mapping->start_avma;
+	map->size = mapping->end_avma - mapping->start_avma;
+	map->file_offset = mapping->file_offset;
+	map->identity.inode = mapping->inode;
+	memcpy(map->path, mapping->path, path_size);
+	sonde_tasks_map(&observer->tasks, pid, map->start_avma, map->size, map->file_offset,
+			sonde_live_binaries_find(&observer->binaries, map));
+}
+
+void sonde_observer_adopt(struct sonde_observer *observer, int32_t pid)
+{
+	SONDE_AUTO_FREE struct sonde_tids tids = { 0 };
+	sonde_proc_list_threads(pid, &tids);
+	sonde_vector_each(tid, &tids) {
+		SONDE_AUTO_FREE char *name = sonde_proc_read("/proc/%d/task/%d/comm", pid, *tid);
+		if (name)
+			sonde_tasks_rename(&observer->tasks, (struct sonde_task_id){ pid, *tid },
+					   name);
+	}
+	struct sonde_live_process *process = sonde_tasks_process(&observer->tasks, pid);
+	sonde_address_space_deinit(&process->space);
+	process->is_space_known = true;
+	SONDE_AUTO_FREE char *maps = sonde_proc_read_maps(pid);
+	struct sonde_proc_mapping mapping;
+	for (char *at = maps; sonde_proc_next_mapping(&at, &mapping);)
+		if (mapping.is_executable)
+			adopt_mapping(observer, pid, &mapping);
+}
+
+static void add_kernel_frames(struct sonde_observer *observer, const uint64_t *addresses,
+			      size_t depth)
+{
+	struct sonde_live_binaries *binaries = &observer->binaries;
+	for (size_t i = 0; i < depth; i++) {
+		sonde_live_binaries_load_kernel(binaries);
+		// The chain does not tell return addresses from interrupted instructions. One less
+		// would leave a function that was interrupted at its start.
+		struct sonde_site *site = sonde_binary_site(
+			binaries->kernel, addresses[i] - binaries->kernel_base, false);
+		sonde_vector_push(&observer->frames,
+				  (struct sonde_walked_frame){ binaries->kernel, site });
+	}
+}
+
+/// Returns why the stack is cut, or NULL.
+static const char *add_user_frames(struct sonde_observer *observer, uint32_t thread_id,
+				   const struct sonde_sample_event *event,
+				   const struct sonde_event_block *stack)
+{
+	int32_t pid = event->event.task.pid;
+	if (!sonde_tasks_process(&observer->tasks, pid)->is_space_known)
+		sonde_observer_adopt(observer, pid);
+	struct sonde_live_process *process = sonde_tasks_process(&observer->tasks, pid);
+	struct sonde_live_thread *thread = &observer->tasks.threads.items[thread_id];
+	process->is_sampled = true;
+	thread->is_in_exec &= stack->size == 0 && event->cpu_mode == SONDE_CPU_MODE_KERNEL;
+	if (!event->has_user_state || thread->is_in_exec)
+		return SONDE_CAUSE_NO_USER_STACK;
+	struct sonde_snapshot snapshot = {
+		event->arch,
+		event->registers,
+		{ stack->start_avma, (const uint8_t *)(stack + 1), stack->size },
+		event->is_stack_capped,
+	};
+	return sonde_walk(&process->space, &snapshot, &observer->frames);
+}
+
+static void apply_sample(struct sonde_observer *observer, const struct sonde_sample_event *event)
+{
+	const uint64_t *kernel_addresses = (const uint64_t *)(event + 1);
+	const struct sonde_event_block *stack =
+		(const void *)(kernel_addresses + event->kernel_depth);
+	uint32_t thread = sonde_tasks_thread(&observer->tasks, event->event.task);
+	observer->frames.count = 0;
+	add_kernel_frames(observer, kernel_addresses, event->kernel_depth);
+	const char *cause = add_user_frames(observer, thread, event, stack);
+
+	struct sonde_sample sample = {
+		.time_ns = event->event.time_ns,
+		.thread = thread,
+		.stack = sonde_stacks_store(&observer->stacks, &observer->frames, cause != NULL),
+		.unwind_error = sonde_profile_string(observer->profile, cause),
+		.cpu = event->cpu,
+		.cpu_mode = event->cpu_mode,
+	};
+	sonde_sample_set(&sample, observer->samples_metric, 1);
+	sonde_sample_set(&sample, observer->cpu_metric, event->cpu_ns);
+	sonde_profile_add_sample(observer->profile, &sample);
+}
+
+static void apply_loss(struct sonde_observer *observer, const struct sonde_loss_event *event)
+{
+	*sonde_profile_loss(observer->profile, event->kind, event->cause) = event->total;
+}
+
+static void apply(struct sonde_observer *observer, const struct sonde_event *event)
+{
+	struct sonde_tasks *tasks = &observer->tasks;
+	const struct sonde_map_event *map = (const void *)event;
+	const struct sonde_name_event *naming = (const void *)event;
+	const struct sonde_fork_event *forking = (const void *)event;
+	switch (event->kind) {
+	case SONDE_EVENT_SAMPLE:
+		apply_sample(observer, (const void *)event);
+		break;
+	case SONDE_EVENT_FORK:
+		sonde_tasks_fork(tasks, event->time_ns, forking->parent, event->task);
+		break;
+	case SONDE_EVENT_EXEC:
+		sonde_tasks_exec(tasks, event->time_ns, event->task, naming->name);
+		break;
+	case SONDE_EVENT_RENAME:
+		sonde_tasks_rename(tasks, event->task, naming->name);
+		break;
+	case SONDE_EVENT_EXIT:
+		sonde_tasks_exit(tasks, event->time_ns, event->task);
+		break;
+	case SONDE_EVENT_MAP:
+		sonde_tasks_map(tasks, event->task.pid, map->start_avma, map->size,
+				map->file_offset, map->binary);
+		break;
+	case SONDE_EVENT_LOSS:
+		apply_loss(observer, (const void *)event);
+		break;
+	case SONDE_EVENT_GAP:
+		// A lost event may have replaced some code, whose old names would then be wrong.
+		sonde_vector_each(process, &tasks->processes)
+			process->is_space_known = false;
+		break;
+	}
+}
+
+static int compare_events(const void *a, const void *b)
+{
+	const struct ordered_event *left = a, *right = b;
+	return SONDE_COMPARE(left->time_ns, right->time_ns)
+		       ?: SONDE_COMPARE(left->arrival, right->arrival);
+}
+
+static void enqueue(struct sonde_observer *observer, const struct sonde_buffer *events,
+		    int64_t complete_until_ns)
+{
+	sonde_event_each(event, events)
+	{
+		struct sonde_map_event *map = (void *)event;
+		// Files are opened before anything else is done, while they still exist.
+		if (event->kind == SONDE_EVENT_MAP && !map->binary)
+			map->binary = sonde_live_binaries_find(&observer->binaries, map);
+		struct ordered_event ordered = { event->time_ns, observer->order.count, event };
+		if (event->time_ns > complete_until_ns)
+			sonde_buffer_add(&observer->holding, event, event->size);
+		else
+			sonde_vector_push(&observer->order, ordered);
+	}
+}
+
+void sonde_observer_apply(struct sonde_observer *observer, struct sonde_buffer *events,
+			  int64_t complete_until_ns)
+{
+	observer->order.count = observer->holding.size = 0;
+	enqueue(observer, &observer->held_back, complete_until_ns);
+	enqueue(observer, events, complete_until_ns);
+	sonde_vector_sort(&observer->order, compare_events);
+	sonde_vector_each(ordered, &observer->order)
+		apply(observer, ordered->event);
+	struct sonde_buffer applied = observer->held_back;
+	observer->held_back = observer->holding;
+	observer->holding = applied;
+	sonde_namer_exchange(observer->stacks.namer);
+}
+
+void sonde_observer_finish(struct sonde_observer *observer)
+{
+	sonde_namer_finish(observer->stacks.namer);
+}

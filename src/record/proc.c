@@ -1,0 +1,110 @@
+#include "record/proc.h"
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <unistd.h>
+
+char *sonde_proc_read(const char *path_format, ...)
+{
+	enum { STEP = 16 * 1024 };
+	SONDE_SCOPED(sonde_buffer) text = { 0 };
+	va_list arguments;
+	va_start(arguments, path_format);
+	sonde_buffer_vprintf(&text, path_format, arguments);
+	va_end(arguments);
+	SONDE_AUTO_CLOSE int fd = open(sonde_buffer_text(&text), O_RDONLY | O_CLOEXEC);
+	if (fd < 0)
+		return NULL;
+	text.size = 0;
+	for (ssize_t size; (size = read(fd, sonde_buffer_reserve(&text, STEP), STEP)) != 0;) {
+		if (size < 0)
+			return NULL;
+		text.size += (size_t)size;
+	}
+	if (text.size > 0 && text.data[text.size - 1] == '\n')
+		text.size--;
+	sonde_buffer_text(&text);
+	return (char *)SONDE_MOVE(text.data);
+}
+
+int64_t sonde_proc_setting(const char *name, int64_t fallback)
+{
+	SONDE_AUTO_FREE char *text = sonde_proc_read("/proc/sys/%s", name);
+	return text ? strtoll(text, NULL, 10) : fallback;
+}
+
+/// What follows the key in a status file. The name on its first line has its line breaks escaped.
+static const char *status_value(const char *status, const char *key)
+{
+	const char *line = status ? strstr(status, key) : NULL;
+	return line ? line + strlen(key) : "";
+}
+
+struct sonde_error *sonde_proc_find(int64_t id, int32_t *ret)
+{
+	SONDE_AUTO_FREE char *status = sonde_proc_read("/proc/%" PRId64 "/status", id);
+	if (!status && errno != ENOENT && errno != ESRCH)
+		return sonde_error_os(errno, "/proc/%" PRId64 "/status", id);
+	*ret = (int32_t)strtol(status_value(status, "\nTgid:\t"), NULL, 10);
+	if (*ret > 0 && sonde_proc_is_running(*ret))
+		return NULL;
+	return sonde_error_advise(sonde_error_new("no running process has the pid %" PRId64, id),
+				  "Find it with: pgrep -a NAME");
+}
+
+bool sonde_proc_is_running(int32_t pid)
+{
+	SONDE_AUTO_FREE char *status = sonde_proc_read("/proc/%d/status", pid);
+	if (!status)
+		return errno != ENOENT && errno != ESRCH;
+	// A main thread that has exited stays a zombie while the others run on.
+	return !strchr("ZX", *status_value(status, "\nState:\t")) ||
+	       strtol(status_value(status, "\nThreads:\t"), NULL, 10) > 1;
+}
+
+void sonde_proc_list_threads(int32_t pid, struct sonde_tids *tids)
+{
+	SONDE_AUTO_FREE char *path = sonde_format("/proc/%d/task", pid);
+	DIR *folder = opendir(path);
+	if (!folder)
+		return;
+	for (const struct dirent *entry; (entry = readdir(folder));)
+		if (entry->d_name[0] != '.')
+			sonde_vector_push(tids, (int32_t)strtol(entry->d_name, NULL, 10));
+	closedir(folder);
+}
+
+char *sonde_proc_read_maps(int32_t pid)
+{
+	char *maps = sonde_proc_read("/proc/%d/maps", pid);
+	if (!maps || maps[0])
+		return maps;
+	// Once the main thread has exited, only the other threads show the mappings.
+	SONDE_AUTO_FREE struct sonde_tids tids = { 0 };
+	sonde_proc_list_threads(pid, &tids);
+	for (size_t i = 0; i < tids.count && !(maps && maps[0]); i++) {
+		free(maps);
+		maps = sonde_proc_read("/proc/%d/task/%d/maps", pid, tids.items[i]);
+	}
+	return maps;
+}
+
+bool sonde_proc_next_mapping(char **text, struct sonde_proc_mapping *ret)
+{
+	// START-END PERMISSIONS OFFSET MAJOR:MINOR INODE PATH
+	char *at = strsep(text, "\n");
+	if (!at || !*at)
+		return false;
+	ret->start_avma = strtoull(at, &at, 16);
+	ret->end_avma = *at ? strtoull(at + 1, &at, 16) : 0;
+	if (strnlen(at, 6) < 6)
+		return false;
+	ret->is_readable = at[1] == 'r';
+	ret->is_executable = at[3] == 'x';
+	ret->file_offset = strtoull(at + 5, &at, 16);
+	at += strspn(at, " ");
+	ret->inode = strtoull(at + strcspn(at, " "), &at, 10);
+	ret->path = at + strspn(at, " ");
+	return true;
+}

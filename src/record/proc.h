@@ -1,0 +1,33 @@
+// record/proc.h: what /proc says about live processes. Any of them may vanish at any time.
+#pragma once
+#include "base/buffer.h"
+#include "base/error.h"
+
+struct sonde_tids {
+	int32_t *items;
+	size_t count, capacity;
+};
+
+/// The file's text, or NULL with errno set. The caller frees it.
+char *sonde_proc_read(const char *path_format, ...) SONDE_PRINTF(1, 2);
+/// A file under /proc/sys that holds one number.
+int64_t sonde_proc_setting(const char *name, int64_t fallback);
+
+/// Gives the pid of the process that the thread or process `id` belongs to.
+SONDE_MUST_USE struct sonde_error *sonde_proc_find(int64_t id, int32_t *ret);
+/// Whether any of its threads is left.
+bool sonde_proc_is_running(int32_t pid);
+/// Appends the process's threads.
+void sonde_proc_list_threads(int32_t pid, struct sonde_tids *tids);
+
+struct sonde_proc_mapping {
+	uint64_t start_avma, end_avma, file_offset, inode;
+	bool is_readable, is_executable;
+	/// It points into the text.
+	const char *path;
+};
+
+/// The text of the process's maps file, or NULL. The caller frees it.
+char *sonde_proc_read_maps(int32_t pid);
+/// Reads the line at `*text`, which it changes, and moves on. False at the end.
+bool sonde_proc_next_mapping(char **text, struct sonde_proc_mapping *ret);

@@ -1,0 +1,47 @@
+// record/session.h: one recording, from its targets to its sink.
+// It takes over SIGINT, SIGTERM, SIGHUP, SIGQUIT and SIGCHLD for the rest of the process's life.
+#pragma once
+#include "base/lists.h"
+#include "record/worker.h"
+
+struct sonde_session_options {
+	/// A command to launch, which NULL ends; else NULL, and `pids` to attach to.
+	const char *const *command;
+	struct sonde_integers pids;
+	/// One of sonde_engine_choices.
+	const char *engine;
+	int64_t period_ns;
+	/// 0 for no limit.
+	int64_t duration_ns;
+	/// Send a launched command SIGTERM when the duration is over.
+	bool terminates;
+	/// A descriptor on which a line stops the recording, or -1.
+	int stop_fd;
+	struct sonde_notices notices;
+};
+
+struct sonde_session;
+
+/// Makes everything ready, but runs and samples nothing. `options` must outlive the session.
+SONDE_MUST_USE struct sonde_error *sonde_session_open(const struct sonde_session_options *options,
+						      struct sonde_session **ret);
+void sonde_session_destroy(struct sonde_session *session);
+SONDE_DEFINE_AUTO(sonde_session)
+
+/// The name of the first target's program.
+const char *sonde_session_subject(const struct sonde_session *session);
+const char *sonde_session_engine(const struct sonde_session *session);
+/// Its tables, without samples. It may be read before and after recording.
+const struct sonde_profile *sonde_session_profile(const struct sonde_session *session);
+
+/// Records until the targets end, the time is up, the user asks, or the sink fails.
+/// A launched command may still be running afterwards.
+SONDE_MUST_USE struct sonde_error *sonde_session_record(struct sonde_session *session,
+							struct sonde_sink sink);
+
+/// Whether sampling ever began. If not, a launched command did not run.
+bool sonde_session_has_started(const struct sonde_session *session);
+/// Whether a launched command runs on and has not been asked to end.
+bool sonde_session_leaves_command_running(struct sonde_session *session);
+/// Waits for a launched command and returns its status; -1 if none was let run.
+int sonde_session_wait(struct sonde_session *session);

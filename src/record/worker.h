@@ -1,0 +1,29 @@
+// record/worker.h: the thread that unwinds and writes, so that draining never waits for either.
+// Two buffers change hands without a lock: the worker reads one while the other fills.
+#pragma once
+#include "base/error.h"
+#include "record/observer.h"
+
+/// Where the growing profile goes, a few times a second. Its events are dropped afterwards.
+struct sonde_sink {
+	struct sonde_error *(*flush)(void *context, const struct sonde_profile *profile,
+				     bool is_last);
+	void *context;
+};
+
+struct sonde_worker;
+
+/// The observer and its profile are the worker's until it is finished.
+SONDE_MUST_USE struct sonde_error *sonde_worker_start(struct sonde_observer *observer,
+						      struct sonde_profile *profile,
+						      struct sonde_sink sink,
+						      struct sonde_worker **ret);
+/// Swaps `events` for an empty buffer if the worker is idle. They hold every event up to
+/// `complete_until_ns` that was not offered before.
+void sonde_worker_offer(struct sonde_worker *worker, struct sonde_buffer *events,
+			int64_t complete_until_ns);
+/// Whether the sink has failed, so that there is no point in going on.
+bool sonde_worker_has_failed(struct sonde_worker *worker);
+/// Applies the last events, flushes, and destroys the worker. Returns the sink's error.
+SONDE_MUST_USE struct sonde_error *sonde_worker_finish(struct sonde_worker *worker,
+						       struct sonde_buffer *events, int64_t end_ns);
