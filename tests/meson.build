@@ -10,9 +10,13 @@ subdir('unwind')
 subdir('formats')
 subdir('analysis')
 subdir('record')
+subdir('view')
+subdir('cli')
 
 support = static_library('support', support_sources, dependencies: [core, cmocka],
   build_by_default: false)
+executable('write-sketch', 'support/write_sketch.c', link_with: support,
+  dependencies: [core, cmocka], build_by_default: false)
 foreach path : unit_tests
   test(path,
     executable(path.underscorify(), path + '.c', link_with: support, dependencies: [core, cmocka],

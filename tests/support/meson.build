@@ -1,3 +1,4 @@
 support_sources += files(
   'scratch.c',
+  'sketch.c',
 )
