@@ -1,0 +1,44 @@
+# A thin front for meson. demo, test, sanitize, lint and bench first install the Debian or Ubuntu
+# packages that they lack, and say which.
+PREFIX ?= /usr/local
+MESON_FLAGS ?=
+MAKEFLAGS += --no-print-directory
+
+.PHONY: all demo test sanitize lint format bench install clean
+.NOTPARALLEL:
+
+all: build/build.ninja
+	ninja -C build
+
+build/build.ninja:
+	meson setup build $(MESON_FLAGS) || { echo "To install what the build needs: scripts/install-packages build"; exit 1; }
+
+build-sanitize/build.ninja:
+	meson setup build-sanitize -Db_sanitize=address,undefined -Db_lundef=false -Doptimization=1 $(MESON_FLAGS)
+
+packages-%:
+	@scripts/install-packages build $*
+
+demo: packages-demo all
+	@scripts/demo build/sonde build/demo.sonde
+
+test: packages-test all
+	@scripts/test build unit layering cli judges
+
+sanitize: packages-test build-sanitize/build.ninja
+	@scripts/test build-sanitize unit cli
+
+lint: packages-lint build/build.ninja
+	@scripts/lint build
+
+format: packages-lint
+	@scripts/lint --fix
+
+bench: packages-bench all
+	python3 bench/run.py build/sonde
+
+install: all
+	install -D -m 755 build/sonde "$(DESTDIR)$(PREFIX)/bin/sonde"
+
+clean:
+	rm -rf build build-sanitize
