@@ -42,7 +42,7 @@
 static inline int64_t sonde_saturating_add(int64_t a, int64_t b)
 {
 	int64_t sum;
-	if (SONDE_UNLIKELY(__builtin_add_overflow(a, b, &sum)))
-		return b < 0 ? INT64_MIN + 1 : INT64_MAX;
+	if (SONDE_UNLIKELY(__builtin_add_overflow(a, b, &sum) || sum == INT64_MIN))
+		return a < 0 || b < 0 ? INT64_MIN + 1 : INT64_MAX;
 	return sum;
 }
