@@ -61,6 +61,13 @@ static bool overlaps_window(const struct sonde_selection *selection, int64_t sta
 					  SONDE_MAX(start_ns, end_ns) >= selection->from_ns);
 }
 
+static int64_t clamp(const struct sonde_selection *selection, int64_t time_ns)
+{
+	if (!selection->has_window || time_ns == SONDE_NO_TIME)
+		return time_ns;
+	return SONDE_MIN(SONDE_MAX(time_ns, selection->from_ns), selection->until_ns);
+}
+
 static int64_t copy_time(const struct copier *copier, int64_t time_ns)
 {
 	return time_ns == SONDE_NO_TIME ? time_ns : sonde_saturating_add(time_ns, copier->shift_ns);
@@ -254,8 +261,8 @@ static void copy_markers(struct copier *copier, uint32_t thread, uint32_t new_th
 			sonde_vector_push(&fields, field);
 		}
 		struct sonde_marker copy = {
-			.start_ns = copy_time(copier, marker->start_ns),
-			.end_ns = copy_time(copier, marker->end_ns),
+			.start_ns = copy_time(copier, clamp(copier->selection, marker->start_ns)),
+			.end_ns = copy_time(copier, clamp(copier->selection, marker->end_ns)),
 			.thread = new_thread,
 			.name = copy_string(copier, marker->name),
 			.category = copy_string(copier, marker->category),
@@ -346,12 +353,8 @@ static void copy_span(struct copier *copier)
 	int64_t start_ns = copier->from->start_ns, end_ns = copier->from->end_ns;
 	if (!overlaps_window(selection, start_ns, end_ns))
 		return;
-	if (selection->has_window) {
-		start_ns = SONDE_MAX(start_ns, selection->from_ns);
-		end_ns = SONDE_MIN(end_ns, selection->until_ns);
-	}
-	sonde_profile_cover(copier->into, copy_time(copier, start_ns));
-	sonde_profile_cover(copier->into, copy_time(copier, end_ns));
+	sonde_profile_cover(copier->into, copy_time(copier, clamp(selection, start_ns)));
+	sonde_profile_cover(copier->into, copy_time(copier, clamp(selection, end_ns)));
 }
 
 struct sonde_error *sonde_profile_copy(struct sonde_profile *into, const struct sonde_profile *from,

@@ -13,6 +13,7 @@ struct sonde_selection {
 	/// These frames are left out of every stack.
 	const bool *hides_frame;
 	/// Only what lies from `from_ns` up to but not at `until_ns`, in the source's clock.
+	/// Spans are cut to fit.
 	bool has_window;
 	int64_t from_ns, until_ns;
 };
