@@ -1,2 +1,5 @@
 unit_tests += [
+  'analysis/filter',
+  'analysis/quality',
+  'analysis/sums',
 ]

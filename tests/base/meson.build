@@ -1,2 +1,5 @@
 unit_tests += [
+  'base/bytes',
+  'base/containers',
+  'base/text',
 ]

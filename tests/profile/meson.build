@@ -1,2 +1,5 @@
 unit_tests += [
+  'profile/copy',
+  'profile/events',
+  'profile/tables',
 ]

@@ -1,2 +1,4 @@
 unit_tests += [
+  'view/page',
+  'view/summary',
 ]
