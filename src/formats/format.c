@@ -1,7 +1,9 @@
 #include "formats/format.h"
 #include "base/text.h"
 #include "formats/capture/capture.h"
+#include "formats/firefox/firefox.h"
 #include "formats/folded/folded.h"
+#include "formats/pprof/pprof.h"
 #include "formats/unknown.h"
 #include "io/output.h"
 #include "profile/builder.h"
@@ -10,11 +12,15 @@
 enum { HEAD_SIZE = 64 * 1024 };
 
 // The first whose `detect` accepts a file reads it, so formats with a signature come first.
+// clang-format off
 const struct sonde_format *const sonde_formats[] = {
 	&sonde_capture_format,
+	&sonde_firefox_format,
+	&sonde_pprof_format,
 	&sonde_folded_format,
 	NULL,
 };
+// clang-format on
 
 const struct sonde_format *sonde_format_named(const char *name)
 {
