@@ -13,7 +13,7 @@ struct sonde_symbolizer {
 	struct sonde_debug_search search;
 	struct sonde_arena arena;
 
-	bool has_sought_go_table, has_loaded_symbols, has_unnamed_code;
+	bool has_sought_go_table, has_loaded_symbols, has_unnamed_code, has_stale_debug_file;
 	struct sonde_elf *debug_file, *mini_debug_info;
 	char *debug_path;
 	struct sonde_go_table *go;
@@ -243,6 +243,11 @@ static void resolve_native(struct sonde_symbolizer *symbolizer, uint64_t svma)
 {
 	if (!symbolizer->has_loaded_symbols)
 		load_symbols(symbolizer);
+	// A rebuild may overwrite it in place. The binary itself is the caller's to watch.
+	if (symbolizer->debug_file && sonde_elf_has_changed(symbolizer->debug_file)) {
+		symbolizer->has_stale_debug_file = true;
+		return;
+	}
 	const char *symbol =
 		keep(symbolizer,
 		     sonde_symbol_table_find(&symbolizer->symbols, svma + symbolizer->kernel_base));
@@ -278,6 +283,8 @@ const char *sonde_symbolizer_problem(const struct sonde_symbolizer *symbolizer)
 {
 	if (symbolizer->kernel_error)
 		return symbolizer->kernel_error->message;
+	if (symbolizer->has_stale_debug_file)
+		return "its debug file was overwritten while it was being read";
 	if (symbolizer->dwarf)
 		return sonde_dwarf_index_problem(symbolizer->dwarf);
 	bool is_stripped = symbolizer->has_unnamed_code && symbolizer->elf &&

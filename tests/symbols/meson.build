@@ -1,2 +1,8 @@
+support_sources += files('subject.c')
 unit_tests += [
+  'symbols/damage',
+  'symbols/dwarf',
+  'symbols/go',
+  'symbols/names',
+  'symbols/tables',
 ]
