@@ -1,12 +1,11 @@
-"""Something to profile: makes up orders, then sorts, encodes, searches and compresses them."""
+"""Something to profile: makes up orders, then sorts, encodes, decodes and searches them."""
 
 import json
 import random
 import re
-import zlib
 from collections import Counter
 
-ORDER_COUNT = 150_000
+ORDER_COUNT = 200_000
 FRUITS = ["apple", "cherry", "fig", "lemon", "mango", "pear", "plum", "quince"]
 
 
@@ -23,8 +22,7 @@ def main() -> None:
     text = json.dumps(orders)
     assert json.loads(text) == orders
     fruit, count = Counter(re.findall(r'"fruit": "(\w+)"', text)).most_common(1)[0]
-    size = len(zlib.compress(text.encode()))
-    print(f"{len(orders):,} orders in {size:,} bytes; {count:,} are for {fruit}")
+    print(f"{len(orders):,} orders in {len(text):,} bytes of JSON; {count:,} are for {fruit}")
 
 
 if __name__ == "__main__":

@@ -53,9 +53,14 @@ static bool is_of_whole_recording(const struct sonde_quality *quality, enum sond
 	return quality->is_filtered && kind != SONDE_FLAW_TRUNCATED && kind != SONDE_FLAW_UNNAMED;
 }
 
+static bool is_present(const struct sonde_quality *quality, enum sonde_flaw_kind kind)
+{
+	return quality->flaws[kind].amount > (kind == SONDE_FLAW_UNSEEN ? NEGLIGIBLE_NS : 0);
+}
+
 static bool is_notable(const struct sonde_quality *quality, enum sonde_flaw_kind kind)
 {
-	return quality->flaws[kind].amount > (kind == SONDE_FLAW_UNSEEN ? NEGLIGIBLE_NS : 0) &&
+	return is_present(quality, kind) &&
 	       percent_of(quality, kind) >= kinds[kind].notable_percent;
 }
 
@@ -140,7 +145,7 @@ void sonde_add_flaws(struct sonde_page *page, const struct sonde_quality *qualit
 {
 	SONDE_SCOPED(sonde_buffer) minor = { 0 };
 	for (enum sonde_flaw_kind kind = 0; kind < SONDE_FLAW_KIND_COUNT; kind++) {
-		if (quality->flaws[kind].amount == 0 || is_notable(quality, kind))
+		if (!is_present(quality, kind) || is_notable(quality, kind))
 			continue;
 		sonde_buffer_add_text(&minor, minor.size ? ", " : "");
 		add_flaw_phrase(&minor, kind, quality->flaws[kind].amount);

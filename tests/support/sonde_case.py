@@ -48,7 +48,7 @@ class SondeCase(unittest.TestCase):
         return {stack: int(weight) for stack, weight in (line.rsplit(" ", 1) for line in lines)}
 
     def on_terminal(self, *arguments, columns=80):
-        """What a terminal of that width receives. It must fit the terminal's buffer of 4 KiB."""
+        """What a terminal of that width receives. It is read afterwards, so keep it short."""
         controller, terminal = os.openpty()
         with open(controller, "rb", buffering=0) as screen:
             with open(terminal, "wb") as stdout:
