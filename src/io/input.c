@@ -220,6 +220,8 @@ static bool map_window(struct sonde_input *input, int fd, size_t start, size_t s
 		munmap(mapping, padded_size);
 		return false;
 	}
+	free(SONDE_MOVE(input->storage));
+	input->capacity = 0;
 	input->mapping = mapping;
 	input->mapping_size = padded_size;
 	input->at = mapping + start;

@@ -1,2 +1,4 @@
 unit_tests += [
+  'formats/capture',
+  'formats/writers',
 ]

@@ -1,2 +1,5 @@
 unit_tests += [
+  'io/input',
+  'io/output',
+  'io/proto',
 ]

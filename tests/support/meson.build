@@ -1,4 +1,6 @@
 support_sources += files(
+  'random_profile.c',
+  'round_trip.c',
   'scratch.c',
   'sketch.c',
 )
