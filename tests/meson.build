@@ -25,3 +25,5 @@ foreach path : unit_tests
     env: ['DEBUGINFOD_URLS=', 'SONDE_TEST_SOURCES=' + meson.current_source_dir()],
     timeout: 120)
 endforeach
+
+executable('write-random', 'support/write_random.c', link_with: support, dependencies: [core, cmocka])

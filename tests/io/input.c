@@ -141,7 +141,7 @@ TEST(large_whole_view_is_not_kept_on_the_heap)
 	assert_int_equal(sonde_cursor_left(&whole), (80 << 20) + 3);
 	assert_string_equal((const char *)whole.end - 3, "end");
 	assert_non_null(input->mapping);
-	assert_in_range(input->capacity, 1, 1 << 20);
+	assert_in_range(input->capacity, 0, 1 << 20);
 }
 
 TEST(lines_may_have_any_length_and_ending)

@@ -1,0 +1,46 @@
+"""Profiles to judge, and running the tools that judge them."""
+
+import os
+import shutil
+import subprocess
+from collections import Counter
+from pathlib import Path
+
+from sonde_case import SONDE, TIMEOUT, SondeCase
+
+WORKER = 'wor"ker;\ufffd'
+
+
+def by_name(rows, field):
+    sums = Counter()
+    for row in rows:
+        sums[row["name"]] += row[field]
+    return +sums
+
+
+class JudgeCase(SondeCase):
+    def require(self, tool):
+        if shutil.which(tool):
+            return
+        if os.environ.get("SONDE_REQUIRE_JUDGES"):
+            self.fail(f"{tool} is not on PATH, and SONDE_REQUIRE_JUDGES is set")
+        self.skipTest(f"{tool} is not on PATH")
+
+    def tool(self, *command):
+        result = subprocess.run(
+            command, capture_output=True, cwd=self.folder, env=self.environment, timeout=TIMEOUT
+        )
+        self.assertEqual(result.returncode, 0, result.stderr + result.stdout)
+        return result.stdout.decode()
+
+    def recording(self):
+        source = Path(__file__).with_name("workload.c")
+        self.tool("cc", "-O2", "-g", "-D_GNU_SOURCE", "-pthread", source, "-o", "workload")
+        self.sonde("record", "-o", "workload.sonde", "--", "./workload")
+        return "workload.sonde"
+
+    def random_capture(self, seed):
+        """It uses every part of the model, and has hostile names."""
+        command = [SONDE.parent / "tests/write-random", str(seed), "200"]
+        (self.folder / "random.sonde").write_bytes(subprocess.check_output(command))
+        return "random.sonde"

@@ -1,0 +1,61 @@
+"""The Firefox Profiler's own code must find the figures that sonde reports."""
+
+import json
+
+from judge_case import WORKER, JudgeCase, by_name
+
+
+class FirefoxTest(JudgeCase):
+    def setUp(self):
+        super().setUp()
+        self.require("profiler-cli")
+        self.environment["PROFILER_CLI_SESSION_DIR"] = str(self.folder / "sessions")
+        self.environment["PROFILER_CLI_NO_SYMBOLICATE"] = "1"
+
+    def load(self, capture):
+        self.sonde("convert", capture, "-o", "profile.json.gz")
+        self.tool("profiler-cli", "load", "profile.json.gz")
+        self.addCleanup(self.tool, "profiler-cli", "stop")
+        return self.ask("thread", "list")["threads"]
+
+    def ask(self, *arguments):
+        return json.loads(self.tool("profiler-cli", *arguments, "--json"))
+
+    def functions(self, threads):
+        rows = []
+        for thread in threads:
+            options = ["--thread", thread["threadHandle"], "--limit", "0", "--include-idle"]
+            rows += self.ask("thread", "functions", *options)["functions"]
+        return rows
+
+    def test_recording_has_the_same_functions_threads_and_cpu_time(self):
+        capture = self.recording()
+        report, threads = self.report(capture), self.load(capture)
+        functions = self.functions(threads)
+        self.assertEqual(by_name(functions, "selfSamples"), by_name(report["functions"], "self"))
+        self.assertEqual(by_name(functions, "totalSamples"), by_name(report["functions"], "total"))
+        self.assertIn("workload!inlined_spin", [row["nameWithLibrary"] for row in functions])
+        self.assertEqual(
+            {(int(thread["pid"]), thread["tid"], thread["name"]) for thread in threads},
+            {(thread["pid"], thread["tid"], thread["name"]) for thread in report["threads"]},
+        )
+        self.assertIn(WORKER, [thread["name"] for thread in threads])
+        # The profiler leaves out each thread's first sample.
+        cpu_ms = self.report(capture, "--metric", "cpu")["total"] / 1e6
+        self.assertAlmostEqual(sum(thread["cpuMs"] for thread in threads), cpu_ms, delta=cpu_ms / 5)
+
+    def test_hostile_names_markers_and_counters_load(self):
+        capture = self.random_capture(5)
+        report, threads = self.report(capture), self.load(capture)
+        self.assertEqual(
+            by_name(self.functions(threads), "selfSamples"),
+            by_name([row for row in report["functions"] if row["name"] != "[no stack]"], "self"),
+        )
+        self.assertEqual(sum(thread["markerCount"] for thread in threads), 22)
+        busiest = max(threads, key=lambda thread: thread["markerCount"])
+        self.ask("thread", "markers", "--thread", busiest["threadHandle"])
+        self.assertEqual(len(self.ask("counter", "list")["counters"]), 1)
+
+    def test_profile_without_times_or_threads_loads(self):
+        functions = self.functions(self.load(self.capture("2 main;parse\n3 main\n")))
+        self.assertEqual(by_name(functions, "selfSamples"), {"parse": 2, "main": 3})

@@ -1,0 +1,53 @@
+"""go tool pprof must find the figures that sonde reports."""
+
+import re
+
+from judge_case import WORKER, JudgeCase, by_name
+
+TOP_ROW = re.compile(r"^ *(\d+) +\S+% +\S+% +(\d+) +\S+% +(.*?)(?: \((?:partial-)?inline\))?$", re.M)
+
+
+class PprofTest(JudgeCase):
+    def setUp(self):
+        super().setUp()
+        self.require("go")
+
+    def convert(self, capture):
+        self.sonde("convert", capture, "-o", "profile.pb.gz")
+        return self.report(capture)
+
+    def pprof(self, *options):
+        return self.tool("go", "tool", "pprof", *options, "profile.pb.gz")
+
+    def top(self, *options):
+        text = self.pprof("-top", "-nodefraction=0", *options)
+        return [
+            {"name": name, "self": int(flat), "total": int(cumulative)}
+            for flat, cumulative, name in TOP_ROW.findall(text)
+        ]
+
+    def test_recording_has_the_same_functions_threads_lines_and_build_id(self):
+        report = self.convert(self.recording())
+        top = self.top()
+        for field in "self", "total":
+            self.assertEqual(by_name(top, field), by_name(report["functions"], field))
+        self.assertIn("inlined_spin (inline)", self.pprof("-top"))
+        self.assertRegex(self.pprof("-top", "-lines"), r"inlined_spin \S*workload\.c:(9|10)\b")
+        self.assertIn(WORKER, self.pprof("-tags"))
+        for thread in report["threads"]:
+            rows = self.top(f"-tagfocus=tid={thread['tid']}")
+            self.assertEqual(sum(row["self"] for row in rows), thread["samples"])
+        build_id = re.search(r"Build ID: (\w+)", self.tool("readelf", "-n", "workload"))[1]
+        self.assertIn(f"Build ID: {build_id}", self.pprof("-top"))
+
+    def test_hostile_profile_keeps_every_metric_and_its_losses(self):
+        capture = self.random_capture(5)
+        self.convert(capture)
+        raw = self.pprof("-raw")
+        rows = re.findall(r"^((?: +\d+)+): ", raw[: raw.index("\nLocations\n")], re.M)
+        for column, metric in enumerate(["samples", "cpu"]):
+            self.assertEqual(
+                sum(int(row.split()[column]) for row in rows),
+                self.report(capture, "--metric", metric)["total"],
+            )
+        self.assertIn("the kernel's buffer was full", self.pprof("-comments"))
