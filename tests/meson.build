@@ -17,6 +17,8 @@ support = static_library('support', support_sources, dependencies: [core, cmocka
   build_by_default: false)
 executable('write-sketch', 'support/write_sketch.c', link_with: support,
   dependencies: [core, cmocka], build_by_default: false)
+executable('write-random', 'support/write_random.c', link_with: support,
+  dependencies: [core, cmocka], build_by_default: false)
 foreach path : unit_tests
   test(path,
     executable(path.underscorify(), path + '.c', link_with: support, dependencies: [core, cmocka],
@@ -25,5 +27,3 @@ foreach path : unit_tests
     env: ['DEBUGINFOD_URLS=', 'SONDE_TEST_SOURCES=' + meson.current_source_dir()],
     timeout: 120)
 endforeach
-
-executable('write-random', 'support/write_random.c', link_with: support, dependencies: [core, cmocka])

@@ -11,6 +11,16 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+static bool is_proc_hidden;
+
+/// Stands in for libc's: without /proc, a pending file has to have a name.
+int access(const char *path, int mode)
+{
+	if (is_proc_hidden && strcmp(path, "/proc/self/fd") == 0)
+		return -1;
+	return faccessat(AT_FDCWD, path, mode, 0);
+}
+
 static struct sonde_output *open_with_lines(const char *path, int count)
 {
 	struct sonde_output *output = NULL;
@@ -30,9 +40,9 @@ TEST(file_is_replaced_only_by_the_commit)
 	test_run("test $(stat -c %%a whole/file) = 640");
 }
 
-TEST(discarded_and_interrupted_output_leaves_nothing)
+static void assert_nothing_is_left(void)
 {
-	test_run("mkdir nothing");
+	test_run("mkdir -p nothing");
 	const char *path = test_path("nothing/file");
 	sonde_output_destroy(open_with_lines(path, 100000));
 	pid_t child = fork();
@@ -45,6 +55,18 @@ TEST(discarded_and_interrupted_output_leaves_nothing)
 	waitpid(child, &status, 0);
 	assert_true(WIFSIGNALED(status));
 	test_run("test -z \"$(ls -A nothing)\"");
+}
+
+TEST(discarded_and_interrupted_output_leaves_nothing)
+{
+	assert_nothing_is_left();
+	is_proc_hidden = true;
+	assert_nothing_is_left();
+	SONDE_AUTO(sonde_output) output = open_with_lines(test_path("nothing/file"), 3);
+	is_proc_hidden = false;
+	test_run("test -f nothing/.sonde-*.tmp");
+	assert_ok(sonde_output_commit(output));
+	test_run("seq 3 | cmp - nothing/file && test \"$(ls -A nothing)\" = file");
 }
 
 TEST(failed_write_keeps_the_old_file)

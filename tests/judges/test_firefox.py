@@ -48,8 +48,7 @@ class FirefoxTest(JudgeCase):
         capture = self.random_capture(5)
         report, threads = self.report(capture), self.load(capture)
         self.assertEqual(
-            by_name(self.functions(threads), "selfSamples"),
-            by_name([row for row in report["functions"] if row["name"] != "[no stack]"], "self"),
+            by_name(self.functions(threads), "selfSamples"), by_name(report["functions"], "self")
         )
         self.assertEqual(sum(thread["markerCount"] for thread in threads), 22)
         busiest = max(threads, key=lambda thread: thread["markerCount"])

@@ -4,7 +4,9 @@ import re
 
 from judge_case import WORKER, JudgeCase, by_name
 
-TOP_ROW = re.compile(r"^ *(\d+) +\S+% +\S+% +(\d+) +\S+% +(.*?)(?: \((?:partial-)?inline\))?$", re.M)
+TOP_ROW = re.compile(
+    r"^ *(\d+) +\S+% +\S+% +(\d+) +\S+% +(.*?)(?: \((?:partial-)?inline\))?$", re.M
+)
 
 
 class PprofTest(JudgeCase):
@@ -29,8 +31,12 @@ class PprofTest(JudgeCase):
     def test_recording_has_the_same_functions_threads_lines_and_build_id(self):
         report = self.convert(self.recording())
         top = self.top()
-        for field in "self", "total":
-            self.assertEqual(by_name(top, field), by_name(report["functions"], field))
+        self.assertEqual(by_name(top, "self"), by_name(report["functions"], "self"))
+        # pprof merges functions of one name, such as libc's clock_gettime and the vDSO's.
+        totals = by_name(top, "total")
+        for name, total in by_name(report["functions"], "total").items():
+            least = max(row["total"] for row in report["functions"] if row["name"] == name)
+            self.assertTrue(least <= totals[name] <= total, name)
         self.assertIn("inlined_spin (inline)", self.pprof("-top"))
         self.assertRegex(self.pprof("-top", "-lines"), r"inlined_spin \S*workload\.c:(9|10)\b")
         self.assertIn(WORKER, self.pprof("-tags"))

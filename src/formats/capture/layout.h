@@ -17,7 +17,7 @@ enum {
 	/// A chunk unpacks to at most this many times its stored size.
 	CAPTURE_MAX_RATIO = 1000,
 	CAPTURE_MAX_COLUMNS = 10,
-	/// Of losses, and of facts.
+	/// Losses, facts and counters are searched one by one, so more would take quadratic time.
 	CAPTURE_MAX_LIST_ROWS = 4096,
 };
 

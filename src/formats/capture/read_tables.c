@@ -32,7 +32,7 @@ void sonde_segment_init(struct capture_segment *segment, struct sonde_profile *p
 		.profile = profile,
 		.stack_base = (uint32_t)profile->stacks.count - 1,
 		.location_base = (uint32_t)profile->locations.count - 1,
-		.earlier_counter_count = profile->counters.count,
+		.earlier_counter_count = SONDE_MIN(profile->counters.count, CAPTURE_MAX_LIST_ROWS),
 	};
 	for (size_t i = 0; i < SONDE_COUNT(with_placeholder); i++)
 		sonde_vector_push(&segment->ids[with_placeholder[i]], 0);
@@ -102,7 +102,8 @@ static uint32_t put_counter(struct capture_segment *segment, struct sonde_counte
 static void put_loss(struct capture_segment *segment, uint64_t id, struct sonde_loss loss)
 {
 	sonde_vector_extend(&segment->loss_amounts, id + 1);
-	if ((uint32_t)loss.kind >= SONDE_LOSS_KIND_COUNT)
+	if ((uint32_t)loss.kind >= SONDE_LOSS_KIND_COUNT ||
+	    segment->profile->losses.count >= CAPTURE_MAX_LIST_ROWS)
 		return;
 	int64_t *total = sonde_profile_loss(segment->profile, loss.kind,
 					    sonde_profile_text(segment->profile, loss.cause));
@@ -166,8 +167,9 @@ static uint32_t put_row(struct capture_segment *segment, enum capture_section_ki
 		put_loss(segment, id, row->loss);
 		return 0;
 	case SECTION_FACTS:
-		sonde_profile_set_fact(profile, sonde_profile_text(profile, row->fact.key),
-				       sonde_profile_text(profile, row->fact.value));
+		if (profile->facts.count < CAPTURE_MAX_LIST_ROWS)
+			sonde_profile_set_fact(profile, sonde_profile_text(profile, row->fact.key),
+					       sonde_profile_text(profile, row->fact.value));
 		return 0;
 	case SECTION_SUMMARY:
 		return put_summary(segment, row->summary) ? 0 : NO_ID;
@@ -193,12 +195,6 @@ static bool read_row(struct capture_segment *segment, struct capture_section *se
 	struct capture_ids *ids = &segment->ids[section->kind];
 	if (id != ids->count &&
 	    !(table->can_change && capture_resolve(segment, section->kind, id, &known)))
-		return false;
-	// These are searched one by one, so many of them would take quadratic time.
-	bool is_list = section->kind >= SECTION_LOSSES && section->kind <= SECTION_SUMMARY;
-	if (is_list && (id >= CAPTURE_MAX_LIST_ROWS ||
-			segment->profile->losses.count > CAPTURE_MAX_LIST_ROWS ||
-			segment->profile->facts.count > CAPTURE_MAX_LIST_ROWS))
 		return false;
 	uint32_t added = put_row(segment, section->kind, id, known, &row);
 	if (added != NO_ID && id == ids->count)
