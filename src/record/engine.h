@@ -43,8 +43,10 @@ struct sonde_engine_type {
 	/// Appends every event that happened before the call, in any order, and never blocks.
 	/// Samples that would take the buffer past `limit` are counted as lost instead.
 	void (*drain)(struct sonde_engine *engine, struct sonde_buffer *events, size_t limit);
-	/// Appends a loss event for each cause. It may cost a system call for each thread.
-	void (*count_losses)(struct sonde_engine *engine, struct sonde_buffer *events);
+	/// Appends a loss event for each cause. Until the last call it is quick, and may lag
+	/// behind.
+	void (*count_losses)(struct sonde_engine *engine, struct sonde_buffer *events,
+			     bool is_last);
 	/// NULL if the engine grants no wishes. False if it cannot grant this one.
 	bool (*grant)(struct sonde_engine *engine, const struct sonde_engine_wish *wish);
 	void (*destroy)(struct sonde_engine *engine);

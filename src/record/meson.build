@@ -1,5 +1,6 @@
 sources += files(
   'child.c',
+  'control.c',
   'engine.c',
   'live_binaries.c',
   'observer.c',
@@ -12,6 +13,8 @@ sources += files(
   'priority.c',
   'proc.c',
   'process_image.c',
+  'pump.c',
   'session.c',
+  'standby.c',
   'worker.c',
 )

@@ -20,6 +20,7 @@ struct sonde_observer {
 	struct sonde_stacks stacks;
 	struct sonde_walked_frames frames;
 	SONDE_VECTOR(struct ordered_event) order;
+	size_t applied_count;
 	struct sonde_buffer held_back, holding;
 };
 
@@ -210,19 +211,26 @@ static void enqueue(struct sonde_observer *observer, const struct sonde_buffer *
 	}
 }
 
-void sonde_observer_apply(struct sonde_observer *observer, struct sonde_buffer *events,
-			  int64_t complete_until_ns)
+void sonde_observer_take(struct sonde_observer *observer, struct sonde_buffer *events,
+			 int64_t complete_until_ns)
 {
-	observer->order.count = observer->holding.size = 0;
-	enqueue(observer, &observer->held_back, complete_until_ns);
-	enqueue(observer, events, complete_until_ns);
-	sonde_vector_sort(&observer->order, compare_events);
-	sonde_vector_each(ordered, &observer->order)
-		apply(observer, ordered->event);
 	struct sonde_buffer applied = observer->held_back;
 	observer->held_back = observer->holding;
 	observer->holding = applied;
+	observer->order.count = observer->applied_count = observer->holding.size = 0;
+	enqueue(observer, &observer->held_back, complete_until_ns);
+	enqueue(observer, events, complete_until_ns);
+	sonde_vector_sort(&observer->order, compare_events);
+}
+
+bool sonde_observer_apply(struct sonde_observer *observer, size_t count)
+{
+	for (; count > 0 && observer->applied_count < observer->order.count; count--)
+		apply(observer, observer->order.items[observer->applied_count++].event);
+	if (observer->applied_count < observer->order.count)
+		return true;
 	sonde_namer_exchange(observer->stacks.namer);
+	return false;
 }
 
 void sonde_observer_finish(struct sonde_observer *observer)

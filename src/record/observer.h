@@ -11,9 +11,12 @@ SONDE_DEFINE_AUTO(sonde_observer)
 
 /// Reads the threads and mappings of a process that is running already.
 void sonde_observer_adopt(struct sonde_observer *observer, int32_t pid);
-/// Applies the events up to `complete_until_ns` in time order, and keeps later ones until the next
-/// call, since events that precede them may be still to come.
-void sonde_observer_apply(struct sonde_observer *observer, struct sonde_buffer *events,
-			  int64_t complete_until_ns);
+/// Lines up the events up to `complete_until_ns` in time order. Later ones are kept for the next
+/// call, since events that precede them may be still to come. The buffer must stay as it is until
+/// all are applied.
+void sonde_observer_take(struct sonde_observer *observer, struct sonde_buffer *events,
+			 int64_t complete_until_ns);
+/// Applies at most `count` of them. True if some are left.
+bool sonde_observer_apply(struct sonde_observer *observer, size_t count);
 /// Waits until every location has its name.
 void sonde_observer_finish(struct sonde_observer *observer);

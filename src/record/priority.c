@@ -14,12 +14,12 @@ static void raise_limit(int resource)
 	}
 }
 
-void sonde_claim_resources(void)
+bool sonde_claim_resources(void)
 {
 	raise_limit(RLIMIT_NOFILE);
 	raise_limit(RLIMIT_MEMLOCK);
 	// Not a real-time policy: such a thread would preempt the target even with a CPU idle.
-	setpriority(PRIO_PROCESS, 0, PRIO_MIN);
+	return setpriority(PRIO_PROCESS, 0, PRIO_MIN) == 0;
 }
 
 void sonde_prefer_low_latency(void)

@@ -1,5 +1,5 @@
 // record/session.h: one recording, from its targets to its sink.
-// It takes over SIGINT, SIGTERM, SIGHUP, SIGQUIT and SIGCHLD for the rest of the process's life.
+// It takes over signals, as record/control.h says.
 #pragma once
 #include "base/lists.h"
 #include "record/worker.h"

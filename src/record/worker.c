@@ -1,6 +1,7 @@
 #include "record/worker.h"
 #include "base/clock.h"
 #include "profile/builder.h"
+#include "record/standby.h"
 #include <pthread.h>
 #include <semaphore.h>
 #include <stdatomic.h>
@@ -15,11 +16,13 @@ struct sonde_worker {
 	int64_t next_flush_ns;
 
 	pthread_t thread;
+	struct sonde_standby *standby;
 	sem_t has_work;
-	atomic_bool is_busy, has_failed;
+	atomic_bool is_busy, has_failed, must_end;
 	/// The worker's while it is busy.
 	struct sonde_buffer events;
 	int64_t complete_until_ns;
+	bool has_events_left;
 };
 
 static void flush(struct sonde_worker *worker, int64_t until_ns, bool is_last)
@@ -32,26 +35,38 @@ static void flush(struct sonde_worker *worker, int64_t until_ns, bool is_last)
 	worker->next_flush_ns = until_ns + FLUSH_INTERVAL_NS;
 }
 
+static bool take_turn(void *context)
+{
+	enum { EVENTS_PER_TURN = 48 };
+	struct sonde_worker *worker = context;
+	if (!worker->is_busy)
+		return false;
+	if (!worker->has_events_left)
+		sonde_observer_take(worker->observer, &worker->events, worker->complete_until_ns);
+	worker->has_events_left = sonde_observer_apply(worker->observer, EVENTS_PER_TURN);
+	if (worker->has_events_left)
+		return true;
+	worker->events.size = 0;
+	if (worker->complete_until_ns >= worker->next_flush_ns)
+		flush(worker, worker->complete_until_ns, false);
+	worker->is_busy = false;
+	return false;
+}
+
 static void *run(void *argument)
 {
 	struct sonde_worker *worker = argument;
-	for (;;) {
-		if (sem_wait(&worker->has_work) != 0)
+	while (!worker->must_end) {
+		sem_wait(&worker->has_work);
+		while (sonde_standby_take_turn(worker->standby))
 			continue;
-		// To be woken without work means that the recording is over.
-		if (!worker->is_busy)
-			return NULL;
-		sonde_observer_apply(worker->observer, &worker->events, worker->complete_until_ns);
-		worker->events.size = 0;
-		if (worker->complete_until_ns >= worker->next_flush_ns)
-			flush(worker, worker->complete_until_ns, false);
-		worker->is_busy = false;
 	}
+	return NULL;
 }
 
 struct sonde_error *sonde_worker_start(struct sonde_observer *observer,
 				       struct sonde_profile *profile, struct sonde_sink sink,
-				       struct sonde_worker **ret)
+				       size_t standby_threads, struct sonde_worker **ret)
 {
 	// What cannot be written at all should fail before the target starts.
 	SONDE_TRY(sink.flush(sink.context, profile, false));
@@ -61,11 +76,14 @@ struct sonde_error *sonde_worker_start(struct sonde_observer *observer,
 	worker->sink = sink;
 	worker->next_flush_ns = sonde_monotonic_ns() + FLUSH_INTERVAL_NS;
 	sem_init(&worker->has_work, 0, 0);
+	worker->standby = sonde_standby_create(standby_threads, take_turn, worker);
 	int code = pthread_create(&worker->thread, NULL, run, worker);
-	if (code != 0)
+	if (code != 0) {
+		sonde_standby_destroy(worker->standby);
 		return sonde_error_advise(
 			sonde_error_os(code, "cannot start a thread"),
 			"Raise the limit on processes (ulimit -u) or memory (ulimit -v).");
+	}
 	*ret = SONDE_MOVE(worker);
 	return NULL;
 }
@@ -91,9 +109,14 @@ bool sonde_worker_has_failed(struct sonde_worker *worker)
 struct sonde_error *sonde_worker_finish(struct sonde_worker *worker, struct sonde_buffer *events,
 					int64_t end_ns)
 {
+	worker->must_end = true;
 	sem_post(&worker->has_work);
 	pthread_join(worker->thread, NULL);
-	sonde_observer_apply(worker->observer, events, INT64_MAX);
+	sonde_standby_destroy(worker->standby);
+	while (take_turn(worker))
+		continue;
+	sonde_observer_take(worker->observer, events, INT64_MAX);
+	sonde_observer_apply(worker->observer, SIZE_MAX);
 	sonde_observer_finish(worker->observer);
 	flush(worker, end_ns, true);
 	struct sonde_error *error = worker->error;

@@ -1,2 +1,4 @@
 unit_tests += [
+  'unwind/cfi',
+  'unwind/infer',
 ]

@@ -13,7 +13,7 @@ struct perf_engine {
 	/// If samplers may overlap: the one whose samples count, for each thread and CPU.
 	struct sonde_map chosen_samplers;
 	/// `taken` includes those that were dropped here.
-	int64_t taken, ring_losses, queue_losses, lost_records, ended_threads;
+	int64_t taken, ring_losses, queue_losses, lost_records, started_threads, ended_threads;
 	bool was_throttled;
 };
 
@@ -132,6 +132,7 @@ static void drain_tracked(struct perf_engine *perf, struct sonde_ring *ring,
 			sonde_perf_add_tracked(&header, sonde_cursor_over(body, size), events);
 		if (event)
 			last_ns = event->time_ns;
+		perf->started_threads += event && event->kind == SONDE_EVENT_FORK;
 		if (event && event->kind == SONDE_EVENT_EXIT)
 			note_exit(perf, event->task.tid);
 	}
@@ -154,21 +155,35 @@ static void drain(struct sonde_engine *engine, struct sonde_buffer *events, size
 }
 
 /// The clock behind the samples counts all CPU time, also where no sample may be taken.
-static void count_losses(struct sonde_engine *engine, struct sonde_buffer *events)
+static void read_samplers(const struct perf_engine *perf, int64_t *ret_cpu_ns, int64_t *ret_lost)
 {
-	struct perf_engine *perf = (struct perf_engine *)engine;
-	int64_t cpu_ns = 0, lost = 0;
 	sonde_vector_each(fd, &perf->watch.samplers) {
 		int64_t values[2] = { 0 };
 		if (read(*fd, values, sizeof values) > 0) {
-			cpu_ns += values[0];
-			lost += values[1];
+			*ret_cpu_ns += values[0];
+			*ret_lost += values[1];
 		}
 	}
+}
+
+static void count_losses(struct sonde_engine *engine, struct sonde_buffer *events, bool is_last)
+{
+	// Reading visits the event of every thread on every CPU, and must not hold up draining.
+	enum { MAX_EVENTS_READ_EARLY = 256 };
+	struct perf_engine *perf = (struct perf_engine *)engine;
+	int64_t inherited =
+		(perf->started_threads - perf->ended_threads) * (int64_t)perf->watch.cpus.count;
+	bool reads =
+		is_last || (int64_t)perf->watch.samplers.count + inherited <= MAX_EVENTS_READ_EARLY;
+	int64_t cpu_ns = 0, lost = 0;
+	if (reads)
+		read_samplers(perf, &cpu_ns, &lost);
 	lost = SONDE_MAX(lost, perf->ring_losses);
 	int64_t now_ns = sonde_monotonic_ns();
 	add_loss(events, now_ns, SONDE_LOSS_SAMPLES, SONDE_CAUSE_RING_FULL, lost);
 	add_loss(events, now_ns, SONDE_LOSS_SAMPLES, SONDE_CAUSE_QUEUE_FULL, perf->queue_losses);
+	if (!reads)
+		return;
 
 	const struct perf_event_attr *sampler = &perf->watch.attributes.sampler;
 	int64_t period_ns = (int64_t)sampler->sample_period;

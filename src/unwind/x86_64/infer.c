@@ -58,6 +58,15 @@ static bool search_advance(struct search *search)
 	return false;
 }
 
+/// A function aligns the stack pointer for all its calls, and is 8 bytes off when it returns. A
+/// path that shows otherwise ran past a call that never returns, into the next function.
+static bool is_aligned_as_at_call(const struct path *path, struct x86_value sp, int remainder)
+{
+	struct x86_value call = path->sp_at_call;
+	return call.kind != X86_SUM || sp.kind != X86_SUM || call.base != sp.base ||
+	       (((int64_t)sp.offset - call.offset) & 15) == remainder;
+}
+
 /// Runs that instruction. The path stays readable until the next advance.
 static enum x86_flow search_step(struct search *search)
 {
@@ -75,8 +84,11 @@ static enum x86_flow search_step(struct search *search)
 	} else if (flow == X86_FLOW_JUMP) {
 		path->machine.svma = target;
 	} else if (flow == X86_FLOW_CALL) {
-		path->sp_at_call = path->machine.registers[X86_RSP];
-		sonde_vector_push(&search->after_calls, *path);
+		struct x86_value sp = path->machine.registers[X86_RSP];
+		bool is_same_function = is_aligned_as_at_call(path, sp, 0);
+		path->sp_at_call = sp;
+		if (is_same_function)
+			sonde_vector_push(&search->after_calls, *path);
 		search->has_path = false;
 	} else if (flow >= X86_FLOW_RETURN) {
 		search->has_path = false;
@@ -87,12 +99,9 @@ static enum x86_flow search_step(struct search *search)
 /// The rule that a path gives when it ends in a return.
 static bool rule_at_return(const struct path *path, struct sonde_rule *ret)
 {
-	struct x86_value sp = path->machine.registers[X86_RSP], call = path->sp_at_call;
-	// A function that calls others has moved the stack pointer to align it. If it seems not to
-	// have, the path ran past a call that never returns, into the next function.
-	bool is_misaligned = call.kind == X86_SUM && call.base == sp.base &&
-			     (((int64_t)sp.offset - call.offset) & 15) != 8;
-	if (sp.kind != X86_SUM || is_misaligned || (sp.base == X86_RSP && sp.offset < 0))
+	struct x86_value sp = path->machine.registers[X86_RSP];
+	if (sp.kind != X86_SUM || !is_aligned_as_at_call(path, sp, 8) ||
+	    (sp.base == X86_RSP && sp.offset < 0))
 		return false;
 	int64_t cfa_offset = (int64_t)sp.offset + 8;
 	*ret = (struct sonde_rule){ .flags = SONDE_RULE_INFERRED, .return_register = X86_RIP };

@@ -1,0 +1,65 @@
+#include "record/control.h"
+#include "record/proc.h"
+#include <errno.h>
+#include <sys/signalfd.h>
+#include <unistd.h>
+
+struct sonde_error *sonde_control_take_signals(struct sonde_control *control)
+{
+	sigset_t signals;
+	sigemptyset(&signals);
+	sigaddset(&signals, SIGCHLD);
+	sigaddset(&signals, SIGINT);
+	sigaddset(&signals, SIGTERM);
+	sigaddset(&signals, SIGQUIT);
+	// Under nohup a hang-up stays ignored. Shells also ignore SIGINT in background jobs, but
+	// scripts send it to them to stop a recording.
+	struct sigaction hang_up;
+	if (sigaction(SIGHUP, NULL, &hang_up) == 0 && hang_up.sa_handler != SIG_IGN)
+		sigaddset(&signals, SIGHUP);
+	sigprocmask(SIG_BLOCK, &signals, NULL);
+	// A write that fails should give an error, not end sonde.
+	signal(SIGPIPE, SIG_IGN);
+	signal(SIGXFSZ, SIG_IGN);
+	control->signal_fd = signalfd(-1, &signals, SFD_CLOEXEC);
+	return control->signal_fd < 0 ? sonde_error_os(errno, "cannot watch for signals") : NULL;
+}
+
+void sonde_control_handle_signal(struct sonde_control *control)
+{
+	struct signalfd_siginfo info;
+	if (read(control->signal_fd, &info, sizeof info) != sizeof info)
+		return;
+	struct sonde_child *child = &control->child;
+	bool is_child_running = child->pid && !sonde_child_poll(child);
+	if (info.ssi_signo == SIGCHLD)
+		return;
+	control->is_asked_to_stop = true;
+	// The terminal signals the command itself. A signal from a process was meant for it too.
+	if (is_child_running && info.ssi_code != SI_KERNEL && (pid_t)info.ssi_pid != child->pid)
+		kill(child->pid, (int)info.ssi_signo);
+}
+
+void sonde_control_handle_line(struct sonde_control *control)
+{
+	char line[256];
+	control->is_asked_to_stop |= read(control->line_fd, line, sizeof line) > 0;
+	control->line_fd = -1;
+}
+
+bool sonde_control_is_any_target_running(struct sonde_control *control)
+{
+	if (control->child.pid)
+		return !sonde_child_poll(&control->child);
+	sonde_vector_each(pid, &control->pids)
+		if (sonde_proc_is_running(*pid))
+			return true;
+	return false;
+}
+
+void sonde_control_deinit(struct sonde_control *control)
+{
+	sonde_child_deinit(&control->child);
+	sonde_close_guard(&control->signal_fd);
+	sonde_vector_deinit(&control->pids);
+}
