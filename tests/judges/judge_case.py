@@ -28,10 +28,13 @@ class JudgeCase(SondeCase):
             self.fail(f"{tool} is not on PATH, and SONDE_REQUIRE_JUDGES is set")
         self.skipTest(f"{tool} is not on PATH")
 
-    def tool(self, *command):
-        result = subprocess.run(
+    def attempt(self, *command):
+        return subprocess.run(
             command, capture_output=True, cwd=self.folder, env=self.environment, timeout=TIMEOUT
         )
+
+    def tool(self, *command):
+        result = self.attempt(*command)
         self.assertEqual(result.returncode, 0, result.stderr + result.stdout)
         return result.stdout.decode()
 

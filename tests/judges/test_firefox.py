@@ -1,8 +1,12 @@
 """The Firefox Profiler's own code must find the figures that sonde reports."""
 
 import json
+import time
 
 from judge_case import WORKER, JudgeCase, by_name
+from sonde_case import TIMEOUT
+
+SESSION = ["--session", "judge"]
 
 
 class FirefoxTest(JudgeCase):
@@ -14,12 +18,18 @@ class FirefoxTest(JudgeCase):
 
     def load(self, capture):
         self.sonde("convert", capture, "-o", "profile.json.gz")
-        self.tool("profiler-cli", "load", "profile.json.gz")
-        self.addCleanup(self.tool, "profiler-cli", "stop")
+        result = self.attempt("profiler-cli", "load", "profile.json.gz", *SESSION)
+        self.addCleanup(self.attempt, "profiler-cli", "stop", *SESSION)
+        # It gives its daemon half a second to start. On a busy machine, that carries on alone.
+        if b"did not become ready" in result.stderr:
+            deadline = time.monotonic() + TIMEOUT
+            while result.returncode != 0 and time.monotonic() < deadline:
+                result = self.attempt("profiler-cli", "thread", "list", *SESSION)
+        self.assertEqual(result.returncode, 0, result.stderr)
         return self.ask("thread", "list")["threads"]
 
     def ask(self, *arguments):
-        return json.loads(self.tool("profiler-cli", *arguments, "--json"))
+        return json.loads(self.tool("profiler-cli", *arguments, "--json", *SESSION))
 
     def functions(self, threads):
         rows = []
