@@ -9,7 +9,7 @@ from typing import Any
 
 from harness import MEGABYTE, WORKLOADS, Bench, Word, at_least, at_most
 
-ENTRY_POINT = re.compile(r"_start|_dl_start_user|_*clone3?|__libc_start_main.*|start_thread")
+ENTRY_POINT = re.compile(r"_start|_dl_(start|init).*|_*clone3?|__libc_start_main.*|start_thread")
 LARGEST_COPY = "dwarf,65528"
 
 # The server runs in the foreground; a client loads it, and then tells it to end.
