@@ -7,6 +7,7 @@ sources += files(
   'error.c',
   'index.c',
   'map.c',
+  'number.c',
   'spool.c',
   'strings.c',
   'temporary.c',

@@ -9,6 +9,11 @@ struct sonde_string {
 	size_t size;
 };
 
+/// Compares with a literal, without a call.
+#define sonde_string_is(string, literal) \
+	((string).size == sizeof(literal) - 1 && \
+	 memcmp((string).text, literal, sizeof(literal) - 1) == 0)
+
 struct sonde_strings {
 	/// Item i has id i + 1.
 	SONDE_VECTOR(struct sonde_string) entries;

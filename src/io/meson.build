@@ -3,6 +3,7 @@ sources += files(
   'mapped_file.c',
   'descriptor.c',
   'input.c',
+  'json_reader.c',
   'json_writer.c',
   'output.c',
   'pending_file.c',

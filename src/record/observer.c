@@ -197,8 +197,7 @@ static int compare_events(const void *a, const void *b)
 static void enqueue(struct sonde_observer *observer, const struct sonde_buffer *events,
 		    int64_t complete_until_ns)
 {
-	sonde_event_each(event, events)
-	{
+	sonde_event_each(event, events) {
 		struct sonde_map_event *map = (void *)event;
 		// Files are opened before anything else is done, while they still exist.
 		if (event->kind == SONDE_EVENT_MAP && !map->binary)

@@ -1,4 +1,5 @@
 unit_tests += [
+  'io/json_reader',
   'io/input',
   'io/output',
   'io/proto',
