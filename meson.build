@@ -15,8 +15,6 @@ add_project_arguments(
 libraries = [
   dependency('threads'),
   dependency('libdeflate'),
-  dependency('libdw'),
-  dependency('libelf'),
   dependency('liblzma'),
   dependency('libzstd'),
   dependency('zlib'),
@@ -35,6 +33,8 @@ core = declare_dependency(
 sonde = executable('sonde', 'src/cli/main.c', dependencies: core, install: true)
 
 cmocka = dependency('cmocka', required: get_option('tests'))
-if cmocka.found()
+# The judge of our unwind tables.
+libdw = dependency('libdw', required: get_option('tests'))
+if cmocka.found() and libdw.found()
   subdir('tests')
 endif

@@ -21,8 +21,8 @@ executable('write-random', 'support/write_random.c', link_with: support,
   dependencies: [core, cmocka], build_by_default: false)
 foreach path : unit_tests
   test(path,
-    executable(path.underscorify(), path + '.c', link_with: support, dependencies: [core, cmocka],
-      build_by_default: false),
+    executable(path.underscorify(), path + '.c', link_with: support,
+      dependencies: [core, cmocka, libdw], build_by_default: false),
     suite: 'unit',
     env: ['DEBUGINFOD_URLS=', 'SONDE_TEST_SOURCES=' + meson.current_source_dir()],
     timeout: 120)
