@@ -30,9 +30,7 @@ static bool *new_flags(struct selector *selector, size_t count)
 
 static void list_task(struct sonde_listing *listing, const char *name, int64_t id)
 {
-	SONDE_AUTO_FREE char *item = id == SONDE_NO_NUMBER ? sonde_strdup(name)
-							   : sonde_format("%s%s(%" PRId64 ")", name,
-									  name[0] ? " " : "", id);
+	SONDE_AUTO_FREE char *item = sonde_task_title(name, id);
 	sonde_listing_add(listing, item);
 }
 

@@ -4,6 +4,7 @@
 #include "formats/firefox/firefox.h"
 #include "formats/folded/folded.h"
 #include "formats/pprof/pprof.h"
+#include "formats/speedscope/speedscope.h"
 #include "formats/unknown.h"
 #include "io/output.h"
 #include "profile/builder.h"
@@ -17,6 +18,7 @@ const struct sonde_format *const sonde_formats[] = {
 	&sonde_capture_format,
 	&sonde_firefox_format,
 	&sonde_pprof_format,
+	&sonde_speedscope_format,
 	&sonde_folded_format,
 	NULL,
 };

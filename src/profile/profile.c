@@ -1,6 +1,7 @@
 #include "profile/profile.h"
 #include "base/text.h"
 #include "profile/builder.h"
+#include <inttypes.h>
 
 struct sonde_profile *sonde_profile_create(void)
 {
@@ -45,6 +46,25 @@ void sonde_profile_destroy(struct sonde_profile *profile)
 const char *sonde_profile_module_name(const struct sonde_profile *profile, uint32_t module)
 {
 	return sonde_base_name(sonde_profile_text(profile, profile->modules.items[module].path));
+}
+
+char *sonde_task_title(const char *name, int64_t id)
+{
+	if (id == SONDE_NO_NUMBER)
+		return sonde_strdup(name);
+	return sonde_format("%s%s(%" PRId64 ")", name, name[0] ? " " : "", id);
+}
+
+char *sonde_profile_thread_title(const struct sonde_profile *profile, uint32_t thread)
+{
+	const struct sonde_thread *row = &profile->threads.items[thread];
+	return sonde_task_title(sonde_profile_text(profile, row->name), row->tid);
+}
+
+char *sonde_profile_process_title(const struct sonde_profile *profile, uint32_t process)
+{
+	const struct sonde_process *row = &profile->processes.items[process];
+	return sonde_task_title(sonde_profile_text(profile, row->name), row->pid);
 }
 
 int sonde_profile_find_metric(const struct sonde_profile *profile, const char *name)

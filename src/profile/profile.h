@@ -242,6 +242,10 @@ sonde_profile_function_at(const struct sonde_profile *profile, uint32_t location
 
 /// The base name of a module's path; "" for module 0.
 const char *sonde_profile_module_name(const struct sonde_profile *profile, uint32_t module);
+/// "name (id)", or the part of that which is known; "" if neither is. The caller frees it.
+char *sonde_task_title(const char *name, int64_t id);
+char *sonde_profile_thread_title(const struct sonde_profile *profile, uint32_t thread);
+char *sonde_profile_process_title(const struct sonde_profile *profile, uint32_t process);
 /// -1 if there is no such metric.
 int sonde_profile_find_metric(const struct sonde_profile *profile, const char *name);
 /// "" if there is no such fact.

@@ -1,0 +1,46 @@
+#include "formats/json_format.h"
+#include <inttypes.h>
+
+/// It recurses once for each part of the path.
+static bool has(struct sonde_json_reader *json, const char *path)
+{
+	if (!path[0])
+		return true;
+	size_t size = strcspn(path, "/");
+	const char *rest = path + size + (path[size] == '/');
+	if (path[0] == '*') {
+		sonde_json_each_item(json)
+			if (has(json, rest))
+				return true;
+		return false;
+	}
+	sonde_json_each_key(json, key) {
+		if (key.size != size || memcmp(key.text, path, size) != 0)
+			sonde_json_skip(json);
+		else if (has(json, rest))
+			return true;
+	}
+	return false;
+}
+
+bool sonde_json_head_has(struct sonde_cursor head, const char *path)
+{
+	SONDE_SCOPED(sonde_buffer) padded = { 0 };
+	sonde_buffer_add(&padded, head.at, sonde_cursor_left(&head));
+	SONDE_SCOPED(sonde_json_reader) json = sonde_json_reader_over(&padded, 0);
+	return has(&json, path);
+}
+
+struct sonde_error *sonde_json_conclude(struct sonde_json_reader *json, bool salvaged,
+					struct sonde_notices notices)
+{
+	SONDE_AUTO(sonde_error) error = sonde_json_error(json);
+	if (error && !(json->is_cut && salvaged))
+		return SONDE_MOVE(error);
+	if (error)
+		sonde_notify(notices, "%s; what precedes that was read", error->message);
+	else if (!sonde_json_is_at_end(json))
+		sonde_notify(notices, "byte %" PRIu64 ": text after the JSON document was left out",
+			     sonde_json_offset(json));
+	return NULL;
+}

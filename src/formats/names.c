@@ -1,0 +1,93 @@
+#include "formats/names.h"
+#include "base/text.h"
+#include "profile/builder.h"
+#include "symbols/demangle.h"
+
+static const struct state {
+	const char *name, *category;
+} states[] = {
+	{ SONDE_TRUNCATED_NAME, NULL },
+	{ "(idle)", SONDE_CATEGORY_IDLE },
+	{ "(root)", NULL },
+	{ "(garbage collector)", SONDE_CATEGORY_GC },
+	{ "(program)", NULL },
+};
+
+static const struct state *state_named(const char *name)
+{
+	for (size_t i = 0; i < SONDE_COUNT(states) && strchr("([", name[0]); i++)
+		if (strcmp(name, states[i].name) == 0)
+			return &states[i];
+	return NULL;
+}
+
+static bool is_stand_in(const char *name)
+{
+	const char *plus = strrchr(name, '+'), *address = plus ? plus + 1 : name;
+	if (sonde_starts_with(address, "0x") && address[2])
+		return address[2 + strspn(address + 2, "0123456789abcdefABCDEF")] == 0;
+	return strcmp(name, "[unknown]") == 0;
+}
+
+uint32_t sonde_import_module(struct sonde_profile *profile, struct sonde_module module)
+{
+	const char *path = sonde_profile_text(profile, module.path), *name = sonde_base_name(path);
+	if (sonde_starts_with(path, "[kernel") || strcmp(path, "/kernel") == 0 ||
+	    sonde_starts_with(name, "vmlinux") || sonde_ends_with(name, ".ko") ||
+	    strstr(name, ".ko."))
+		module.flags |= SONDE_MODULE_KERNEL;
+	return module.path || module.build_id ? sonde_profile_module(profile, module) : 0;
+}
+
+uint32_t sonde_import_function(struct sonde_profile *profile, struct sonde_function function)
+{
+	const char *name = sonde_profile_text(profile, function.name);
+	if (state_named(name))
+		function.flags |= SONDE_FUNCTION_PSEUDO;
+	else if (is_stand_in(name))
+		function.flags |= SONDE_FUNCTION_UNNAMED;
+	return sonde_profile_function(profile, function);
+}
+
+/// The size of a demangled C++ name without its closing "(int, char) const".
+static size_t size_without_parameters(const char *name)
+{
+	const char *close = strrchr(name, ')');
+	if (!close || !strstr(name, "::") || close[1 + strspn(close + 1, " constvlaie&")] != 0)
+		return strlen(name);
+	int depth = 0;
+	for (const char *at = close; at > name; at--) {
+		depth += (*at == ')') - (*at == '(');
+		if (depth > 0)
+			continue;
+		size_t size = (size_t)(at - name);
+		bool is_call_operator = size >= 8 && memcmp(at - 8, "operator", 8) == 0;
+		return is_call_operator || strchr(" :.", at[-1]) ? strlen(name) : size;
+	}
+	return strlen(name);
+}
+
+uint32_t sonde_import_symbol(struct sonde_profile *profile, struct sonde_function function)
+{
+	const char *symbol = sonde_profile_text(profile, function.name);
+	SONDE_SCOPED(sonde_buffer) name = { 0 };
+	size_t size = size_without_parameters(symbol);
+	if (symbol[size])
+		sonde_buffer_add(&name, symbol, size);
+	else
+		sonde_demangle(&name, symbol);
+	function.system_name = function.system_name ?: function.name;
+	function.name = sonde_profile_bytes(profile, name.data, name.size);
+	return sonde_import_function(profile, function);
+}
+
+uint32_t sonde_import_category(struct sonde_profile *profile, uint32_t function,
+			       const char *fallback)
+{
+	const struct sonde_function *row = &profile->functions.items[function];
+	const struct state *state = state_named(sonde_profile_text(profile, row->name));
+	if (state)
+		return sonde_profile_string(profile, state->category);
+	bool is_kernel = profile->modules.items[row->module].flags & SONDE_MODULE_KERNEL;
+	return sonde_profile_string(profile, is_kernel ? SONDE_CATEGORY_KERNEL : fallback);
+}

@@ -1,0 +1,21 @@
+// formats/names.h: what other tools' names of functions and modules mean, so that every reader
+// takes them the same way.
+#pragma once
+#include "profile/profile.h"
+
+/// For weights that are neither whole nor in a known unit. The model holds only integers.
+#define SONDE_METRIC_WEIGHT "weight"
+#define SONDE_UNIT_MILLIONTHS "millionths"
+
+/// Interns a module, marked as the kernel's if its path says so. Without a path or build id it is
+/// 0.
+uint32_t sonde_import_module(struct sonde_profile *profile, struct sonde_module module);
+/// Interns a function with the flags that its name calls for: states such as "(idle)" and
+/// "[truncated]", and stand-ins such as "[unknown]", "0x1f40" and "libz.so+0x1f40".
+uint32_t sonde_import_function(struct sonde_profile *profile, struct sonde_function function);
+/// The same for a name that may be a mangled symbol, or have C++ parameters or a clone's suffix.
+uint32_t sonde_import_symbol(struct sonde_profile *profile, struct sonde_function function);
+/// The category string that the function's name or module implies, else that of `fallback`, which
+/// may be NULL.
+uint32_t sonde_import_category(struct sonde_profile *profile, uint32_t function,
+			       const char *fallback);
