@@ -1,6 +1,7 @@
 """sonde record beside perf record --call-graph dwarf."""
 
 import json
+import os
 import re
 import statistics
 from collections.abc import Sequence
@@ -31,8 +32,11 @@ def sonde_record(bench: Bench, rate: int) -> list[Word]:
     return [bench.sonde, "record", "-F", str(rate), "-o", bench.fresh("capture.sonde"), "--"]
 
 
-def perf_record(bench: Bench, rate: int, call_graph: str = "dwarf") -> list[Word]:
-    options = ["-N", "-e", "cpu-clock", "-F", str(rate), "--call-graph", call_graph]
+def perf_record(
+    bench: Bench, rate: int, call_graph: str = "dwarf", is_root: bool = os.geteuid() == 0
+) -> list[Word]:
+    event = ["cpu-clock"] if is_root else ["cpu-clock:u", "--user-callchains"]
+    options = ["-N", "-e", *event, "-F", str(rate), "--call-graph", call_graph]
     return ["perf", "record", *options, "-o", bench.fresh("perf.data"), "--"]
 
 
@@ -149,7 +153,7 @@ def many_threads(bench: Bench) -> None:
     for user, prefix in bench.users().items():
         ours = bench.run([*prefix, *sonde_record(bench, 1000), *command], watch_memory=True)
         sampled = sonde_report(bench)["samples"] / 10 / float(ours.output)
-        theirs = bench.run([*prefix, *perf_record(bench, 1000), *command])
+        theirs = bench.run([*prefix, *perf_record(bench, 1000, is_root=user == "root"), *command])
         their_sampled = perf_sample_count(bench) / 10 / float(theirs.output)
         detail = f"perf {their_sampled:.1f}; {ours.peak_bytes / MEGABYTE:.0f} MB"
         bench.row(f"1,000 threads, {user}: CPU time sampled, %", sampled, at_least(80), detail)

@@ -121,6 +121,9 @@ static struct sonde_error *record(const struct settings *settings, struct sonde_
 	}
 	if (!error && !settings->is_quiet)
 		summarize(&capture, sonde_session_profile(session));
+	if (capture.tally.samples == 0)
+		return sonde_error_advise(error,
+					  "Free some space, or choose another place with -o FILE.");
 	return sonde_error_advise(
 		error,
 		"The recording stopped there. Its first %lld samples are in the file, which can be read. Free some space, or choose another place with -o FILE.",

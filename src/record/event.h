@@ -94,6 +94,13 @@ static inline void *sonde_event_add(struct sonde_buffer *events, struct sonde_ev
 	return memcpy(event, &header, sizeof header);
 }
 
+/// Touches the memory that events usually need, since page faults would slow the first drains.
+static inline void sonde_events_prepare(struct sonde_buffer *events)
+{
+	enum { USUAL_SIZE = 2 << 20 };
+	memset(sonde_buffer_reserve(events, USUAL_SIZE), 0, USUAL_SIZE);
+}
+
 #define sonde_event_each(event, events) \
 	for (struct sonde_event *event = (void *)(events)->data; \
 	     event && (uint8_t *)event < (events)->data + (events)->size; \

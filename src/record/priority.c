@@ -18,8 +18,12 @@ bool sonde_claim_resources(void)
 {
 	raise_limit(RLIMIT_NOFILE);
 	raise_limit(RLIMIT_MEMLOCK);
-	// Not a real-time policy: such a thread would preempt the target even with a CPU idle.
 	return setpriority(PRIO_PROCESS, 0, PRIO_MIN) == 0;
+}
+
+void sonde_claim_real_time(void)
+{
+	sched_setscheduler(0, SCHED_FIFO | SCHED_RESET_ON_FORK, &(struct sched_param){ 1 });
 }
 
 void sonde_prefer_low_latency(void)

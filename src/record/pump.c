@@ -4,6 +4,7 @@
 #include "record/standby.h"
 
 #define TICK_NS (20 * SONDE_MILLISECOND)
+#define LATE_NS (2 * SONDE_MILLISECOND)
 #define SURVEY_INTERVAL_NS (200 * SONDE_MILLISECOND)
 
 /// The most that events may take while the worker is busy. It holds as much again.
@@ -48,16 +49,27 @@ void sonde_pump_run(struct sonde_pump *pump, int64_t duration_ns, size_t standby
 	sonde_vector_push(&pump->watches, (struct pollfd){ pump->control->line_fd, POLLIN });
 	sonde_vector_each(fd, &pump->engine->fds)
 		sonde_vector_push(&pump->watches, (struct pollfd){ *fd, POLLIN });
+	sonde_events_prepare(&pump->events);
 	pump->deadline_ns = duration_ns ? sonde_monotonic_ns() + duration_ns : INT64_MAX;
 	SONDE_AUTO(sonde_standby) standby = sonde_standby_create(standby_threads, take_turn, pump);
 	sonde_prefer_low_latency();
-	for (int64_t next_look_ns = 0; wait_for_events(pump);) {
+	bool was_starved = false;
+	for (int64_t next_look_ns = 0, last_ns = sonde_monotonic_ns(); wait_for_events(pump);) {
+		int64_t start_ns = sonde_monotonic_ns();
 		sonde_standby_take_turn(standby);
-		if (sonde_monotonic_ns() < next_look_ns)
+		sonde_worker_wake(pump->worker);
+		int64_t now_ns = sonde_monotonic_ns();
+		if (!was_starved &&
+		    (start_ns - last_ns > TICK_NS + LATE_NS || now_ns - start_ns > LATE_NS)) {
+			was_starved = true;
+			sonde_claim_real_time();
+		}
+		last_ns = now_ns;
+		if (now_ns < next_look_ns)
 			continue;
 		if (!sonde_control_is_any_target_running(pump->control))
 			break;
-		next_look_ns = sonde_monotonic_ns() + SURVEY_INTERVAL_NS / 2;
+		next_look_ns = now_ns + SURVEY_INTERVAL_NS / 2;
 	}
 }
 

@@ -75,6 +75,7 @@ struct sonde_error *sonde_worker_start(struct sonde_observer *observer,
 	worker->profile = profile;
 	worker->sink = sink;
 	worker->next_flush_ns = sonde_monotonic_ns() + FLUSH_INTERVAL_NS;
+	sonde_events_prepare(&worker->events);
 	sem_init(&worker->has_work, 0, 0);
 	worker->standby = sonde_standby_create(standby_threads, take_turn, worker);
 	int code = pthread_create(&worker->thread, NULL, run, worker);
@@ -98,6 +99,10 @@ void sonde_worker_offer(struct sonde_worker *worker, struct sonde_buffer *events
 	*events = emptied;
 	worker->complete_until_ns = complete_until_ns;
 	worker->is_busy = true;
+}
+
+void sonde_worker_wake(struct sonde_worker *worker)
+{
 	sem_post(&worker->has_work);
 }
 

@@ -21,6 +21,8 @@ sonde_worker_start(struct sonde_observer *observer, struct sonde_profile *profil
 /// `complete_until_ns` that was not offered before.
 void sonde_worker_offer(struct sonde_worker *worker, struct sonde_buffer *events,
 			int64_t complete_until_ns);
+/// Has it start on what was offered. The caller may be preempted, so it should hold no lock.
+void sonde_worker_wake(struct sonde_worker *worker);
 /// Whether the sink has failed, so that there is no point in going on.
 bool sonde_worker_has_failed(struct sonde_worker *worker);
 /// Applies the last events, flushes, and destroys the worker. Returns the sink's error.
