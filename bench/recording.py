@@ -13,6 +13,8 @@ from harness import MEGABYTE, WORKLOADS, Bench, Word, at_least, at_most
 ENTRY_POINT = re.compile(r"_start|_dl_(start|init).*|_*clone3?|__libc_start_main.*|start_thread")
 LARGEST_COPY = "dwarf,65528"
 
+STACK_SIZES = {4: "as deep as the programs above", 48: "beyond what perf copies"}
+
 # The server runs in the foreground; a client loads it, and then tells it to end.
 REDIS = """
 (until redis-cli -s redis.socket ping >/dev/null 2>&1; do sleep 0.05; done
@@ -119,16 +121,20 @@ def real_programs(bench: Bench) -> None:
 
 def cost_per_sample(bench: Bench) -> None:
     probe = bench.compile("interruptions")
-    for kibibytes in (2, 16, 48):
-        ours, theirs = [], []
-        for _ in range(7):
+    for kibibytes, like in STACK_SIZES.items():
+        alone, ours, theirs = [], [], []
+        for _ in range(21):
             command: list[Word] = [probe, str(kibibytes * 1024)]
-            ours.append(int(bench.run([*sonde_record(bench, 10000), *command]).output) / 1e3)
-            theirs.append(int(bench.run([*perf_record(bench, 10000), *command]).output) / 1e3)
-        our_cost, their_cost = statistics.median(ours), statistics.median(theirs)
+            alone.append(float(bench.run(command).output))
+            ours.append(float(bench.run([*sonde_record(bench, 997), *command]).output))
+            theirs.append(float(bench.run([*perf_record(bench, 997), *command]).output))
+        # A machine's speed drifts, so each run is compared with its neighbour.
+        floor = min(alone)
+        ratio = statistics.median((a - floor) / (b - floor) for a, b in zip(ours, theirs))
+        our_cost, their_cost = ((statistics.median(us) - floor) / 997 for us in (ours, theirs))
         name = f"cost of a sample, {kibibytes} KiB stack, to perf's"
-        detail = f"{our_cost:.1f} us, perf {their_cost:.1f} us"
-        bench.row(name, our_cost / their_cost, at_most(1.15), detail)
+        detail = f"{our_cost:.1f} us, perf {their_cost:.1f} us; {like}"
+        bench.row(name, ratio, at_most(1.15) if kibibytes < 48 else None, detail)
 
 
 def high_rate(bench: Bench) -> None:

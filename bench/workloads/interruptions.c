@@ -1,5 +1,6 @@
-// Usage: interruptions STACK_BYTES. Spins on the clock for half a second below that much stack, and
-// prints its median interruption in nanoseconds. Sampled at 10 kHz, that is the cost of a sample.
+// Usage: interruptions STACK_BYTES. Spins on the clock for a quarter of a second below that much
+// stack, and prints the microseconds a second for which it was interrupted. Gaps too long to be a
+// profiler's are left out.
 #include <alloca.h>
 #include <stdint.h>
 #include <stdio.h>
@@ -7,9 +8,7 @@
 #include <string.h>
 #include <time.h>
 
-enum { SHORTEST_GAP_NS = 1000, SPIN_NS = 500000000, MAX_GAPS = 100000 };
-
-static int64_t gaps[MAX_GAPS];
+enum { SHORTEST_GAP_NS = 1000, LONGEST_GAP_NS = 200000, SPIN_NS = 250000000 };
 
 static int64_t now(void)
 {
@@ -18,27 +17,20 @@ static int64_t now(void)
 	return time.tv_sec * 1000000000 + time.tv_nsec;
 }
 
-static int compare(const void *a, const void *b)
-{
-	return (*(const int64_t *)a > *(const int64_t *)b) -
-	       (*(const int64_t *)a < *(const int64_t *)b);
-}
-
 int main(int count, char **words)
 {
 	if (count != 2)
 		return 2;
-	size_t depth = strtoul(words[1], NULL, 10), gap_count = 0;
+	size_t depth = strtoul(words[1], NULL, 10);
 	char *padding = memset(alloca(depth), 1, depth);
 	__asm__ volatile("" : : "r"(padding) : "memory");
-	memset(gaps, 0, sizeof gaps);
-	for (int64_t last = now(), end = last + SPIN_NS; last < end && gap_count < MAX_GAPS;) {
+	int64_t interrupted_ns = 0;
+	for (int64_t last = now(), end = last + SPIN_NS; last < end;) {
 		int64_t next = now();
-		if (next - last >= SHORTEST_GAP_NS)
-			gaps[gap_count++] = next - last;
+		if (next - last >= SHORTEST_GAP_NS && next - last <= LONGEST_GAP_NS)
+			interrupted_ns += next - last;
 		last = next;
 	}
-	qsort(gaps, gap_count, sizeof gaps[0], compare);
-	printf("%lld\n", (long long)gaps[gap_count / 2]);
+	printf("%f\n", (double)interrupted_ns / SPIN_NS * 1e6);
 	return 0;
 }

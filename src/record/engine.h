@@ -31,6 +31,8 @@ struct sonde_engine {
 	const struct sonde_engine_type *type;
 	/// Descriptors that become readable when a drain is due.
 	SONDE_VECTOR(int) fds;
+	/// How often to drain while events come. That spares the target the cost of waking us.
+	int64_t drain_interval_ns;
 };
 
 struct sonde_engine_type {

@@ -21,9 +21,10 @@ bool sonde_claim_resources(void)
 	return setpriority(PRIO_PROCESS, 0, PRIO_MIN) == 0;
 }
 
-void sonde_claim_real_time(void)
+bool sonde_claim_real_time(void)
 {
-	sched_setscheduler(0, SCHED_FIFO | SCHED_RESET_ON_FORK, &(struct sched_param){ 1 });
+	return sched_setscheduler(0, SCHED_FIFO | SCHED_RESET_ON_FORK,
+				  &(struct sched_param){ 1 }) == 0;
 }
 
 void sonde_prefer_low_latency(void)

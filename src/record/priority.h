@@ -7,6 +7,6 @@
 bool sonde_claim_resources(void);
 /// Makes this thread a real-time one, if allowed. It then preempts the target even with another CPU
 /// idle, so it is for when none is.
-void sonde_claim_real_time(void);
+bool sonde_claim_real_time(void);
 /// Asks that this thread run soon after it wakes, for a short time. It needs no privilege.
 void sonde_prefer_low_latency(void);

@@ -4,12 +4,18 @@
 #include "record/standby.h"
 
 #define TICK_NS (20 * SONDE_MILLISECOND)
+#define OFFER_INTERVAL_NS (5 * SONDE_MILLISECOND)
 #define LATE_NS (2 * SONDE_MILLISECOND)
 #define SURVEY_INTERVAL_NS (200 * SONDE_MILLISECOND)
 
 /// The most that events may take while the worker is busy. It holds as much again.
 enum { MAX_QUEUED_BYTES = 32 << 20 };
 enum { SIGNAL_WATCH, LINE_WATCH };
+
+static int64_t tick_of(const struct sonde_pump *pump)
+{
+	return pump->is_idle ? TICK_NS : SONDE_MIN(pump->engine->drain_interval_ns, TICK_NS);
+}
 
 /// Sleeps until a drain is due. False if the recording should stop.
 static bool wait_for_events(struct sonde_pump *pump)
@@ -20,7 +26,7 @@ static bool wait_for_events(struct sonde_pump *pump)
 	if (left_ns <= 0 || sonde_worker_has_failed(pump->worker))
 		return false;
 	watches[LINE_WATCH].fd = control->line_fd;
-	struct timespec timeout = { 0, SONDE_MIN(left_ns, TICK_NS) };
+	struct timespec timeout = { 0, SONDE_MIN(left_ns, tick_of(pump)) };
 	if (ppoll(watches, pump->watches.count, &timeout, NULL) <= 0)
 		return true;
 	if (watches[LINE_WATCH].revents)
@@ -34,12 +40,18 @@ static bool take_turn(void *context)
 {
 	struct sonde_pump *pump = context;
 	int64_t now_ns = sonde_monotonic_ns();
+	size_t size_before = pump->events.size;
 	pump->engine->type->drain(pump->engine, &pump->events, MAX_QUEUED_BYTES);
+	pump->is_idle = pump->events.size == size_before;
 	if (now_ns >= pump->next_survey_ns) {
 		pump->engine->type->count_losses(pump->engine, &pump->events, false);
 		pump->next_survey_ns = now_ns + SURVEY_INTERVAL_NS;
 	}
-	sonde_worker_offer(pump->worker, &pump->events, now_ns);
+	// Waking the worker for every few samples would cost more than their unwinding.
+	if (now_ns >= pump->next_offer_ns) {
+		sonde_worker_offer(pump->worker, &pump->events, now_ns);
+		pump->next_offer_ns = now_ns + OFFER_INTERVAL_NS;
+	}
 	return false;
 }
 
@@ -53,18 +65,14 @@ void sonde_pump_run(struct sonde_pump *pump, int64_t duration_ns, size_t standby
 	pump->deadline_ns = duration_ns ? sonde_monotonic_ns() + duration_ns : INT64_MAX;
 	SONDE_AUTO(sonde_standby) standby = sonde_standby_create(standby_threads, take_turn, pump);
 	sonde_prefer_low_latency();
-	bool was_starved = false;
-	for (int64_t next_look_ns = 0, last_ns = sonde_monotonic_ns(); wait_for_events(pump);) {
-		int64_t start_ns = sonde_monotonic_ns();
+	int64_t next_look_ns = 0, due_ns = sonde_monotonic_ns() + TICK_NS;
+	while (wait_for_events(pump)) {
 		sonde_standby_take_turn(standby);
 		sonde_worker_wake(pump->worker);
 		int64_t now_ns = sonde_monotonic_ns();
-		if (!was_starved &&
-		    (start_ns - last_ns > TICK_NS + LATE_NS || now_ns - start_ns > LATE_NS)) {
-			was_starved = true;
-			sonde_claim_real_time();
-		}
-		last_ns = now_ns;
+		if (now_ns > due_ns + LATE_NS && !sonde_claim_real_time())
+			sonde_standby_alert(standby);
+		due_ns = now_ns + tick_of(pump);
 		if (now_ns < next_look_ns)
 			continue;
 		if (!sonde_control_is_any_target_running(pump->control))

@@ -3,6 +3,7 @@
 #include "record/control.h"
 #include "record/engine.h"
 #include "record/worker.h"
+#include <stdatomic.h>
 
 /// Set the first three, and leave the rest zero.
 struct sonde_pump {
@@ -12,7 +13,9 @@ struct sonde_pump {
 	/// Those that the worker has not taken yet.
 	struct sonde_buffer events;
 	SONDE_VECTOR(struct pollfd) watches;
-	int64_t deadline_ns, next_survey_ns;
+	int64_t deadline_ns, next_survey_ns, next_offer_ns;
+	/// The last drain found nothing.
+	atomic_bool is_idle;
 };
 
 /// `duration_ns` is 0 for no limit.

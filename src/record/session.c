@@ -7,7 +7,7 @@
 #include "record/pump.h"
 #include <sys/utsname.h>
 
-enum { STANDBY_THREADS = 12 };
+enum { STANDBY_THREADS = 20 };
 
 struct sonde_session {
 	const struct sonde_session_options *options;

@@ -9,8 +9,8 @@
 #define SILENCE_NS (40 * SONDE_MILLISECOND)
 #define ALERT_NS (2 * SONDE_SECOND)
 /// How often some thread wakes: to look, and while on alert to work.
-#define CALM_STEP_NS (32 * SONDE_MILLISECOND)
-#define ALERT_STEP_NS (4 * SONDE_MILLISECOND)
+#define CALM_STEP_NS (16 * SONDE_MILLISECOND)
+#define ALERT_STEP_NS (3 * SONDE_MILLISECOND)
 
 struct sonde_standby {
 	bool (*turn)(void *context);
@@ -40,7 +40,7 @@ static void *stand_by(void *argument)
 	for (int64_t place = standby->started++; wait_for_place(standby, place);) {
 		int64_t now_ns = sonde_monotonic_ns();
 		if (now_ns - standby->owner_seen_ns > SILENCE_NS)
-			standby->alert_until_ns = now_ns + ALERT_NS;
+			sonde_standby_alert(standby);
 		if (now_ns < standby->alert_until_ns &&
 		    pthread_mutex_trylock(&standby->lock) == 0) {
 			standby->turn(standby->context);
@@ -81,6 +81,11 @@ void sonde_standby_destroy(struct sonde_standby *standby)
 	sem_destroy(&standby->is_over);
 	pthread_mutex_destroy(&standby->lock);
 	free(standby);
+}
+
+void sonde_standby_alert(struct sonde_standby *standby)
+{
+	standby->alert_until_ns = sonde_monotonic_ns() + ALERT_NS;
 }
 
 bool sonde_standby_take_turn(struct sonde_standby *standby)

@@ -15,5 +15,7 @@ struct sonde_standby *sonde_standby_create(size_t thread_count, bool (*turn)(voi
 void sonde_standby_destroy(struct sonde_standby *standby);
 SONDE_DEFINE_AUTO(sonde_standby)
 
+/// Has the other threads share the work for a while, since the owner is running late.
+void sonde_standby_alert(struct sonde_standby *standby);
 /// The owner calls this at least every 20 ms. If it falls silent, the other threads take over.
 bool sonde_standby_take_turn(struct sonde_standby *standby);

@@ -103,7 +103,8 @@ void sonde_worker_offer(struct sonde_worker *worker, struct sonde_buffer *events
 
 void sonde_worker_wake(struct sonde_worker *worker)
 {
-	sem_post(&worker->has_work);
+	if (worker->is_busy)
+		sem_post(&worker->has_work);
 }
 
 bool sonde_worker_has_failed(struct sonde_worker *worker)

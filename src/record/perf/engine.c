@@ -34,6 +34,9 @@ static struct sonde_error *open_engine(const struct sonde_engine_options *option
 	SONDE_AUTO(sonde_engine) engine = &perf->engine;
 	SONDE_TRY(sonde_perf_watch_open(&perf->watch, options));
 	sonde_vector_each(cpu, &perf->watch.cpus) {
+		int64_t capacity = (int64_t)(cpu->samples.size / SONDE_PERF_SAMPLE_SIZE);
+		engine->drain_interval_ns =
+			SONDE_MIN(options->period_ns, SONDE_SECOND) * capacity / 6;
 		sonde_vector_push(&engine->fds, cpu->samples.fd);
 		sonde_vector_push(&engine->fds, cpu->tracked.fd);
 	}

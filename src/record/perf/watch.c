@@ -7,9 +7,7 @@
 #include <unistd.h>
 
 enum {
-	/// Every sample takes this much of its ring, however shallow the stack.
-	SAMPLE_SIZE = 64 << 10,
-	MIN_RING_SIZE = 2 * SAMPLE_SIZE,
+	MIN_RING_SIZE = 2 * SONDE_PERF_SAMPLE_SIZE,
 	USUAL_RING_SIZE = 4 << 20,
 	MAX_RING_SIZE = 16 << 20,
 	MAX_TOTAL_RING_SIZE = 256 << 20,
@@ -62,9 +60,10 @@ static struct sonde_error *open_rings(struct sonde_perf_watch *watch, int64_t pe
 {
 	int cpu_count = (int)sysconf(_SC_NPROCESSORS_CONF);
 	size_t size = USUAL_RING_SIZE;
-	while (size < MAX_RING_SIZE && (int64_t)(size / SAMPLE_SIZE) < RING_SPAN_NS / period_ns)
+	while (size < MAX_RING_SIZE &&
+	       (int64_t)(size / SONDE_PERF_SAMPLE_SIZE) < RING_SPAN_NS / period_ns)
 		size *= 2;
-	while (size > 8 * SAMPLE_SIZE && size * (size_t)cpu_count > MAX_TOTAL_RING_SIZE)
+	while (size > 8 * SONDE_PERF_SAMPLE_SIZE && size * (size_t)cpu_count > MAX_TOTAL_RING_SIZE)
 		size /= 2;
 	// Locked memory is shared with the user's other recordings, so only trying tells.
 	int code;

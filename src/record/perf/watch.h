@@ -5,6 +5,9 @@
 #include "record/perf/attributes.h"
 #include "record/perf/ring.h"
 
+/// Every sample takes this much of its ring, however shallow the stack.
+enum { SONDE_PERF_SAMPLE_SIZE = 64 << 10 };
+
 struct sonde_perf_cpu {
 	int number;
 	struct sonde_ring samples, tracked;
