@@ -9,7 +9,6 @@ subdir('symbols')
 subdir('unwind')
 subdir('formats')
 subdir('analysis')
-subdir('record')
 subdir('view')
 subdir('cli')
 

@@ -4,11 +4,13 @@ import resource
 import subprocess
 import sys
 
+from record_case import needs_perf
 from sonde_case import SondeCase
 
 BUSY = ["sh", "-c", "while :; do :; done"]
 
 
+@needs_perf
 class RecordSessionTest(SondeCase):
     def record(self, *command, flags=("-f",), **options):
         return self.sonde("record", "-o", "a.sonde", *flags, "--", *command, **options)

@@ -6,6 +6,7 @@ import subprocess
 from collections import Counter
 from pathlib import Path
 
+from record_case import needs_perf
 from sonde_case import SONDE, TIMEOUT, SondeCase
 
 WORKER = 'wor"ker;\ufffd'
@@ -38,6 +39,7 @@ class JudgeCase(SondeCase):
         self.assertEqual(result.returncode, 0, result.stderr + result.stdout)
         return result.stdout.decode()
 
+    @needs_perf
     def recording(self):
         source = Path(__file__).with_name("workload.c")
         self.tool("cc", "-O2", "-g", "-D_GNU_SOURCE", "-pthread", source, "-o", "workload")

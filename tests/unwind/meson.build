@@ -1,4 +1,5 @@
 unit_tests += [
   'unwind/cfi',
   'unwind/infer',
+  'unwind/tasks',
 ]
