@@ -17,6 +17,7 @@ libraries = [
   dependency('libdeflate'),
   dependency('liblzma'),
   dependency('libzstd'),
+  dependency('sqlite3'),
   dependency('zlib'),
   cc.find_library('iberty', has_headers: 'libiberty/demangle.h'),
   cc.find_library('Zydis', has_headers: 'Zydis/Zydis.h'),
@@ -24,6 +25,7 @@ libraries = [
 ]
 cc.has_header('xxhash.h', required: true)
 
+embed = find_program('scripts/embed')
 sources = []
 subdir('src')
 core = declare_dependency(

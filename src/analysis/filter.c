@@ -1,5 +1,6 @@
 #include "analysis/filter.h"
 #include "analysis/breakdown.h"
+#include "analysis/my_code.h"
 #include "analysis/pattern.h"
 #include "base/clock.h"
 #include "base/text.h"
@@ -164,6 +165,10 @@ static void select_frames(struct selector *selector, struct sonde_notices notice
 		SONDE_AUTO(sonde_error) error = sonde_no_frame_error(profile, *pattern);
 		sonde_notify(notices, "nothing to hide: %s", error->message);
 	}
+	if (selector->filter->keeps_only_own_code) {
+		sonde_mark_external_frames(profile, hides);
+		selector->selection.stand_in = SONDE_EXTERNAL_NAME;
+	}
 	// A cut stack must never pass for a whole one.
 	for (uint32_t id = 1; id < profile->frames.count; id++)
 		hides[id] = hides[id] && !sonde_is_truncation_mark(profile, id);
@@ -220,7 +225,8 @@ struct sonde_error *sonde_filter_apply(const struct sonde_filter *filter,
 	sonde_buffer_add_text(&description, sonde_profile_fact(*profile, SONDE_FACT_FILTER));
 	size_t earlier_size = description.size;
 	describe(&description, filter);
-	if (description.size == earlier_size && filter->hide.count == 0)
+	if (description.size == earlier_size && filter->hide.count == 0 &&
+	    !filter->keeps_only_own_code)
 		return NULL;
 	SONDE_AUTO(sonde_profile) narrowed = sonde_profile_create();
 	SONDE_TRY(copy_selected(filter, notices, *profile, narrowed));

@@ -19,6 +19,8 @@ struct sonde_filter {
 	struct sonde_words focus;
 	/// Takes matching frames out of stacks, after `focus` has seen them.
 	struct sonde_words hide;
+	/// Also takes out the frames of the system, runtimes and packages (see analysis/my_code.h).
+	bool keeps_only_own_code;
 };
 
 /// Replaces `*profile` with what the filter leaves of it. A value that selects nothing is an

@@ -3,7 +3,7 @@
 #include <fcntl.h>
 #include <unistd.h>
 
-int sonde_temporary_file(void)
+int sonde_named_temporary_file(char **ret_path)
 {
 	// /tmp is often memory itself.
 	const char *folders[] = { getenv("TMPDIR"), "/var/tmp", "/tmp" };
@@ -13,9 +13,18 @@ int sonde_temporary_file(void)
 		SONDE_AUTO_FREE char *path = sonde_format("%s/sonde-XXXXXX", folders[i]);
 		int fd = mkostemp(path, O_CLOEXEC);
 		if (fd >= 0) {
-			unlink(path);
+			*ret_path = SONDE_MOVE(path);
 			return fd;
 		}
 	}
 	return -1;
+}
+
+int sonde_temporary_file(void)
+{
+	SONDE_AUTO_FREE char *path = NULL;
+	int fd = sonde_named_temporary_file(&path);
+	if (path)
+		unlink(path);
+	return fd;
 }

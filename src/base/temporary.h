@@ -3,3 +3,5 @@
 
 /// A file without a name, open for reading and writing, or -1 if none can be made.
 int sonde_temporary_file(void);
+/// The same with a name, for a library that needs one. The caller unlinks and frees it.
+int sonde_named_temporary_file(char **ret_path);

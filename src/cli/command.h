@@ -78,7 +78,7 @@ struct sonde_command {
 	int (*run)(const void *settings, const struct sonde_words *operands);
 };
 
-extern const struct sonde_command sonde_record_command;
+extern const struct sonde_command sonde_record_command, sonde_samples_command;
 extern const struct sonde_command sonde_report_command, sonde_convert_command;
 
 /// NULL ends the list.

@@ -4,5 +4,6 @@ const struct sonde_command *const sonde_commands[] = {
 	&sonde_record_command,
 	&sonde_report_command,
 	&sonde_convert_command,
+	&sonde_samples_command,
 	NULL,
 };

@@ -1,5 +1,6 @@
 #include "cli/console.h"
 #include "cli/command.h"
+#include "cli/progress.h"
 #include <errno.h>
 #include <strings.h>
 #include <sys/ioctl.h>
@@ -65,6 +66,7 @@ struct sonde_error *sonde_console_show(const struct sonde_page *page, FILE *stre
 /// Later lines are indented, so that text from a file cannot pass for a message of its own.
 static void print_message(enum sonde_ink ink, const char *message)
 {
+	sonde_progress_clear();
 	SONDE_SCOPED(sonde_page) page = sonde_console_page(stderr);
 	sonde_page_add(&page, ink, "sonde:");
 	for (const char *indent = " ";; indent = "       ") {
@@ -100,6 +102,7 @@ struct sonde_notices sonde_console_notices(void)
 
 int sonde_console_finish(struct sonde_error *error)
 {
+	sonde_progress_clear();
 	if (!error)
 		return SONDE_EXIT_OK;
 	print_message(SONDE_INK_ALARM, error->message);

@@ -1,9 +1,8 @@
 #include "base/buffer.h"
 #include "cli/console.h"
 #include "cli/inputs.h"
+#include "cli/progress.h"
 #include "formats/format.h"
-#include <sys/stat.h>
-#include <unistd.h>
 
 struct settings {
 	const char *output, *format;
@@ -49,37 +48,19 @@ static int unknown_format(const struct settings *settings)
 				 settings->output, sonde_buffer_text(&formats));
 }
 
-/// "-" stands for the descriptor `standard_fd`.
-static bool is_regular_file(const char *path, int standard_fd, struct stat *ret)
-{
-	int result = strcmp(path, "-") == 0 ? fstat(standard_fd, ret) : stat(path, ret);
-	return result == 0 && S_ISREG(ret->st_mode);
-}
-
-static struct sonde_error *protect_inputs(const struct sonde_words *paths, const char *output)
-{
-	struct stat target, source;
-	if (!is_regular_file(output, STDOUT_FILENO, &target))
-		return NULL;
-	sonde_vector_each(path, paths)
-		if (is_regular_file(*path, STDIN_FILENO, &source) &&
-		    source.st_dev == target.st_dev && source.st_ino == target.st_ino)
-			return sonde_error_new(
-				"%s: it is also an input; choose another name for -o", output);
-	return NULL;
-}
-
 static struct sonde_error *convert(const struct settings *settings,
 				   const struct sonde_format *format,
 				   const struct sonde_words *operands)
 {
 	SONDE_SCOPED(sonde_inputs) inputs = { 0 };
 	SONDE_TRY(sonde_inputs_find(&inputs, operands));
-	SONDE_TRY(protect_inputs(&inputs.paths, settings->output));
+	SONDE_TRY(sonde_inputs_protect(&inputs, settings->output));
 	SONDE_TRY(sonde_inputs_load(&inputs, &settings->input));
 	struct sonde_write_options options = { .metric = inputs.profile->default_metric,
 					       .thread_prefix = settings->thread_prefix,
-					       .notices = sonde_console_notices() };
+					       .notices = sonde_console_notices(),
+					       .progress = sonde_progress_for_output(
+						       settings->output) };
 	return sonde_write_profile(inputs.profile, format, &options, settings->output);
 }
 

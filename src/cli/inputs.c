@@ -3,12 +3,14 @@
 #include "base/clock.h"
 #include "base/text.h"
 #include "cli/console.h"
+#include "cli/progress.h"
 #include "formats/format.h"
 #include "profile/builder.h"
 #include "profile/copy.h"
 #include <dirent.h>
 #include <errno.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 #define FIELD(name) offsetof(struct sonde_input_settings, name)
 
@@ -29,6 +31,8 @@ const struct sonde_option sonde_input_options[] = {
 	  "only samples with this function on their stack" },
 	{ "hide", 0, SONDE_OPTION_TEXTS, FIELD(filter.hide), "PATTERN",
 	  "take this function out of stacks; its caller gets its time" },
+	{ "just-my-code", 0, SONDE_OPTION_FLAG, FIELD(filter.keeps_only_own_code), NULL,
+	  "fold system, runtime and node_modules frames into their callers" },
 	{ 0 },
 };
 
@@ -92,10 +96,34 @@ struct sonde_error *sonde_inputs_find(struct sonde_inputs *inputs,
 	return NULL;
 }
 
+/// "-" stands for the descriptor `standard_fd`.
+static bool is_regular_file(const char *path, int standard_fd, struct stat *ret)
+{
+	int result = strcmp(path, "-") == 0 ? fstat(standard_fd, ret) : stat(path, ret);
+	return result == 0 && S_ISREG(ret->st_mode);
+}
+
+struct sonde_error *sonde_inputs_protect(const struct sonde_inputs *inputs, const char *output)
+{
+	struct stat target, source;
+	if (!is_regular_file(output, STDOUT_FILENO, &target))
+		return NULL;
+	sonde_vector_each(path, &inputs->paths)
+		if (is_regular_file(*path, STDIN_FILENO, &source) &&
+		    source.st_dev == target.st_dev && source.st_ino == target.st_ino)
+			return sonde_error_new(
+				"%s: it is also an input; choose another name for -o", output);
+	return NULL;
+}
+
 static struct sonde_error *read_one(const char *path, struct sonde_profile **ret)
 {
-	struct sonde_read_options options = { .notices = sonde_console_notices() };
-	return sonde_read_profile(path, &options, ret);
+	struct sonde_read_options options = { .notices = sonde_console_notices(),
+					      .progress = sonde_progress_start("reading",
+									       name_of(path)) };
+	struct sonde_error *error = sonde_read_profile(path, &options, ret);
+	sonde_progress_clear();
+	return error;
 }
 
 static bool has_metric_of(const struct sonde_profile *part, const struct sonde_profile *whole,

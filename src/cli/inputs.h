@@ -35,6 +35,9 @@ struct sonde_inputs {
 /// The caller deinitialises `*inputs`, which starts as all zeros, in either case.
 SONDE_MUST_USE struct sonde_error *sonde_inputs_find(struct sonde_inputs *inputs,
 						     const struct sonde_words *operands);
+/// Fails if writing `output` would destroy one of them.
+SONDE_MUST_USE struct sonde_error *sonde_inputs_protect(const struct sonde_inputs *inputs,
+							const char *output);
 /// Reads, merges and filters them into `profile`, whose default metric is the chosen one.
 /// It fails if that leaves no samples.
 SONDE_MUST_USE struct sonde_error *sonde_inputs_load(struct sonde_inputs *inputs,

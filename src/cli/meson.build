@@ -5,7 +5,9 @@ sources += files(
   'help.c',
   'inputs.c',
   'options.c',
+  'progress.c',
   'record.c',
   'report.c',
+  'samples.c',
   'suggest.c',
 )

@@ -124,6 +124,7 @@ struct sonde_error *sonde_write_profile(const struct sonde_profile *profile,
 		return sonde_error_new("%s: the %s format cannot be written", path, format->name);
 	SONDE_AUTO(sonde_output) output = NULL;
 	SONDE_TRY(sonde_output_open(path, &output));
+	output->progress = options->progress;
 	SONDE_TRY(sonde_error_prefix(format->write(profile, options, output), "%s",
 				     sonde_output_name(output)));
 	return sonde_output_commit(output);

@@ -18,6 +18,7 @@ struct sonde_write_options {
 	bool thread_prefix;
 	/// A writer that must drop something says so here, once.
 	struct sonde_notices notices;
+	struct sonde_progress progress;
 };
 
 struct sonde_format {

@@ -7,6 +7,7 @@
 #pragma once
 #include "base/cursor.h"
 #include "base/strings.h"
+#include "io/progress.h"
 
 enum {
 	/// This many zeros can be read after the end of the window, for vector loads.
@@ -14,13 +15,6 @@ enum {
 	/// Content is refused once it is beyond the allowance and this many times its packed size.
 	SONDE_INPUT_MAX_RATIO = 500,
 	SONDE_INPUT_ALLOWANCE = 256 << 20,
-};
-
-/// All zeros shows nothing. It is called on the thread that reads.
-struct sonde_progress {
-	/// Counts bytes as they are stored. `total` is 0 if it is unknown.
-	void (*show)(void *context, uint64_t done, uint64_t total);
-	void *context;
 };
 
 struct sonde_input {

@@ -19,6 +19,8 @@ struct sonde_output_sink {
 	/// Owns `fd`, if there is one.
 	struct sonde_pending_file *file;
 	z_stream *gzip;
+	/// Before compression.
+	uint64_t written;
 };
 
 struct sonde_output *sonde_output_to_memory(void)
@@ -115,7 +117,10 @@ void sonde_output_flush(struct sonde_output *output)
 		else
 			sink->failure = sonde_write_all(sink->fd, output->buffer.data + done, size);
 	}
+	sink->written += output->buffer.size;
 	output->buffer.size = 0;
+	if (output->progress.show)
+		output->progress.show(output->progress.context, sink->written, 0);
 }
 
 struct sonde_error *sonde_output_commit(struct sonde_output *output)

@@ -3,12 +3,14 @@
 #pragma once
 #include "base/buffer.h"
 #include "base/error.h"
+#include "io/progress.h"
 
 struct sonde_output {
 	/// What is not yet written; for output to memory, everything. After adding to it directly,
 	/// call sonde_output_added().
 	struct sonde_buffer buffer;
 	size_t flush_size;
+	struct sonde_progress progress;
 	/// NULL for output to memory.
 	struct sonde_output_sink *sink;
 };

@@ -177,7 +177,16 @@ static uint32_t copy_stack_link(struct copier *copier, uint32_t id, uint32_t par
 
 static uint32_t copy_stack(struct copier *copier, uint32_t id)
 {
-	return copy_chain(copier, copier->stacks, id, parent_stack, copy_stack_link);
+	uint32_t copy = copy_chain(copier, copier->stacks, id, parent_stack, copy_stack_link);
+	if (!copier->selection->stand_in || id == 0)
+		return copy;
+	struct sonde_profile *into = copier->into;
+	uint32_t leaf_name =
+		sonde_profile_function_at(into, into->stacks.items[copy].location)->name;
+	if (copy != 0 && strcmp(sonde_profile_text(into, leaf_name), SONDE_TRUNCATED_NAME) != 0)
+		return copy;
+	return sonde_profile_stack(
+		into, copy, sonde_profile_pseudo_location(into, copier->selection->stand_in, NULL));
 }
 
 static uint32_t next_label(const struct sonde_profile *profile, uint32_t id)

@@ -12,6 +12,8 @@ struct sonde_selection {
 	const bool *keeps_stack;
 	/// These frames are left out of every stack.
 	const bool *hides_frame;
+	/// Names the frame that a sample gets if all its code is hidden. NULL gives it none.
+	const char *stand_in;
 	/// Only what lies from `from_ns` up to but not at `until_ns`, in the source's clock.
 	/// Spans are cut to fit.
 	bool has_window;
