@@ -64,8 +64,11 @@ struct sonde_error *sonde_session_open(const struct sonde_session_options *optio
 	session->options = options;
 	session->control = (struct sonde_control){ .signal_fd = -1, .line_fd = options->stop_fd };
 	SONDE_TRY(find_targets(session));
-	session->standby_threads = sonde_claim_resources() ? 0 : STANDBY_THREADS;
 	SONDE_TRY(sonde_control_take_signals(&session->control));
+	session->profile = sonde_profile_create();
+	// Naming can wait, so its thread starts before the priority is raised.
+	session->observer = sonde_observer_create(session->profile);
+	session->standby_threads = sonde_claim_resources() ? 0 : STANDBY_THREADS;
 	struct sonde_engine_options engine_options = {
 		.pids = session->control.pids.items,
 		.pid_count = session->control.pids.count,
@@ -74,9 +77,7 @@ struct sonde_error *sonde_session_open(const struct sonde_session_options *optio
 		.notices = options->notices,
 	};
 	SONDE_TRY(sonde_engine_open(options->engine, &engine_options, &session->engine));
-	session->profile = sonde_profile_create();
 	describe(session);
-	session->observer = sonde_observer_create(session->profile);
 	for (size_t i = 0; i < options->pids.count; i++)
 		sonde_observer_adopt(session->observer, session->control.pids.items[i]);
 	*ret = SONDE_MOVE(session);

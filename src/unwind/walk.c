@@ -105,26 +105,26 @@ static enum sonde_evaluation step(struct walk *walk, const struct sonde_rule *ru
 								 : SONDE_EVALUATION_FAILED;
 }
 
+static bool may_be_return_address(const struct sonde_address_space *space, uint64_t avma)
+{
+	const struct sonde_mapping *mapping = sonde_address_space_find(space, avma - 1);
+	const struct sonde_binary *binary = mapping ? mapping->binary : NULL;
+	return binary &&
+	       (!binary->arch || binary->arch->follows_call(binary->elf, avma - mapping->bias));
+}
+
 /// Generated code has no tables, and its bytes are not in the snapshot. Its frame pointer is
-/// believed only if it lies in the stack and skips nothing that could be a return address into
-/// generated code.
+/// believed only if it lies in the stack and skips nothing that could be a return address.
 static bool has_checked_frame_pointer(const struct walk *walk)
 {
 	const struct sonde_arch *arch = walk->snapshot->arch;
 	uint64_t sp = walk->registers.values[arch->sp], fp = walk->registers.values[arch->fp], word;
 	if (!is_known(&walk->registers, arch->fp) || fp < sp || fp % sizeof word != 0)
 		return false;
-	for (uint64_t slot = sp; slot < fp; slot += sizeof word) {
-		if (!sonde_memory_read(&walk->snapshot->stack, slot, sizeof word, &word))
+	for (uint64_t slot = sp; slot < fp; slot += sizeof word)
+		if (!sonde_memory_read(&walk->snapshot->stack, slot, sizeof word, &word) ||
+		    may_be_return_address(walk->space, word))
 			return false;
-		const struct sonde_mapping *mapping = sonde_address_space_find(walk->space, word);
-		if (!mapping)
-			continue;
-		// On top of an interrupted frame, a return address into a file counts too.
-		bool is_on_top = walk->is_interrupted && slot - sp <= sizeof word;
-		if (mapping->binary->kind == SONDE_BINARY_JIT || is_on_top)
-			return false;
-	}
 	return true;
 }
 

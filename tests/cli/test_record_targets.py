@@ -8,7 +8,6 @@ from record_case import (
     NOBODY,
     PARANOID,
     RecordCase,
-    cpu_seconds,
     needs_unprivileged_perf,
     wait_until,
     weight,
@@ -81,7 +80,7 @@ class RecordTargetsTest(RecordCase):
                     target = self.start_busy(*user, app, "plugins", 100, one)
                     os.replace(self.plugin("two", flags), one)
                     os.unlink(app)
-                    stacks = self.record("-p", target.pid, "-d", "400ms", sonde=sonde)
+                    stacks = self.record_attached(target.pid, sonde=sonde)
                     target.kill()
                     self.assert_chain(stacks, "spin", f"{MAIN};plugins;entry;one;spin")
 
@@ -96,18 +95,16 @@ class RecordTargetsTest(RecordCase):
 
     def test_attach_counts_brief_threads_once(self):
         target = self.start_busy(self.build(), "churn", 100)
-        before = cpu_seconds(target.pid)
-        stacks = self.record("-p", f"{target.pid},{target.pid}", "-d", "500ms")
+        stacks = self.record_attached(target.pid, target.pid)
         self.assert_chain(stacks, "spin", "worker;spin")
         self.assertGreater(len(self.report("a.sonde")["threads"]), 5)
         # One thread runs at a time, so samples cannot stand for more than the time that passed.
         report = self.report("--metric", "cpu", "a.sonde")
         self.assertLess(report["total"], 1.2 * report["duration_ns"])
-        self.assertGreater(cpu_seconds(target.pid), before)
 
     def test_attach_after_the_main_thread_has_exited(self):
         target = self.start_busy(self.build(), "orphaned", 100)
-        self.assert_chain(self.record("-p", target.pid, "-d", "400ms"), "spin", "worker;spin")
+        self.assert_chain(self.record_attached(target.pid), "spin", "worker;spin")
 
     def test_recording_ends_with_an_attached_target(self):
         target = self.start_busy(self.build(), "plain", 100)

@@ -108,6 +108,19 @@ class RecordCase(SondeCase):
         self.run_tool(*sonde, "record", *RATE, "-f", "-o", "a.sonde", *arguments, **options)
         return self.stacks("a.sonde")
 
+    def record_attached(self, *pids, sonde=(SONDE,)):
+        """Records until the first target has used a fifth of a second, however busy the machine."""
+        capture = self.folder / "a.sonde"
+        capture.unlink(missing_ok=True)
+        words = ["record", "-q", *RATE, "-o", capture, "-p", ",".join(map(str, pids))]
+        recorder = self.start(*sonde, *words)
+        wait_until(lambda: capture.exists() or recorder.poll() is not None)
+        before = cpu_seconds(pids[0])
+        wait_until(lambda: cpu_seconds(pids[0]) >= before + 0.2)
+        recorder.terminate()
+        self.assertEqual(recorder.wait(TIMEOUT), 0)
+        return self.stacks(capture)
+
     def causes(self, kind):
         causes = self.report("a.sonde")["quality"]["causes"]
         return {row["cause"]: row["amount"] for row in causes if row["kind"] == kind}

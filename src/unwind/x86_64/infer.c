@@ -67,6 +67,29 @@ static bool is_aligned_as_at_call(const struct path *path, struct x86_value sp, 
 	       (((int64_t)sp.offset - call.offset) & 15) == remainder;
 }
 
+/// Whether the function at `svma` is seen to return without calling another. Compilers do not align
+/// the stack for such calls.
+static bool is_returning_leaf(const struct sonde_elf *elf, uint64_t svma)
+{
+	enum { MAX_STEPS = 200, MAX_BRANCHES = 8 };
+	uint64_t branches[MAX_BRANCHES];
+	size_t branch_count = 0;
+	struct x86_machine machine = sonde_x86_machine_at(svma);
+	for (int steps = 0; steps < MAX_STEPS && svma != 0; steps++) {
+		uint64_t target = 0;
+		enum x86_flow flow = sonde_x86_machine_step(&machine, elf, &target);
+		if (flow == X86_FLOW_RETURN)
+			return true;
+		if (flow == X86_FLOW_BRANCH && branch_count < MAX_BRANCHES)
+			branches[branch_count++] = target;
+		else if (flow == X86_FLOW_JUMP && target > machine.svma)
+			machine.svma = target;
+		else if (flow == X86_FLOW_CALL || flow >= X86_FLOW_JUMP)
+			machine.svma = svma = branch_count > 0 ? branches[--branch_count] : 0;
+	}
+	return false;
+}
+
 /// Runs that instruction. The path stays readable until the next advance.
 static enum x86_flow search_step(struct search *search)
 {
@@ -77,6 +100,8 @@ static enum x86_flow search_step(struct search *search)
 			       (flow == X86_FLOW_PADDING || flow == X86_FLOW_LANDING);
 	if (leaves_function || (flow == X86_FLOW_HALT && path->previous != X86_FLOW_SYSTEM_CALL))
 		flow = X86_FLOW_END;
+	if (flow == X86_FLOW_CALL && is_returning_leaf(search->elf, target))
+		flow = X86_FLOW_NEXT;
 	path->previous = flow;
 	if (flow == X86_FLOW_BRANCH) {
 		sonde_vector_push(&search->direct, *path);
@@ -122,7 +147,8 @@ static bool find_return(struct search *search, struct sonde_rule *ret)
 {
 	while (search_advance(search)) {
 		enum x86_flow flow = search_step(search);
-		if (flow == X86_FLOW_RETURN && rule_at_return(&search->path, ret))
+		if ((flow == X86_FLOW_RETURN || flow == X86_FLOW_TAIL_CALL) &&
+		    rule_at_return(&search->path, ret))
 			return true;
 		// The code that starts a thread ends it with a system call, and has no caller.
 		if (flow == X86_FLOW_HALT && search->path.sp_at_call.kind != X86_UNKNOWN &&
@@ -187,6 +213,15 @@ static bool has_frame_pointer(const struct sonde_elf *elf, uint64_t svma)
 	return false;
 }
 
+static bool returns_from_leaf(const struct sonde_elf *elf, uint64_t return_svma)
+{
+	enum { DIRECT_CALL_SIZE = 5 };
+	struct x86_machine machine = sonde_x86_machine_at(return_svma - DIRECT_CALL_SIZE);
+	uint64_t target = 0;
+	return sonde_x86_machine_step(&machine, elf, &target) == X86_FLOW_CALL &&
+	       machine.svma == return_svma && is_returning_leaf(elf, target);
+}
+
 bool sonde_x86_64_infer_rule(const struct sonde_elf *elf, uint64_t svma, bool is_return_address,
 			     struct sonde_rule *ret)
 {
@@ -195,7 +230,7 @@ bool sonde_x86_64_infer_rule(const struct sonde_elf *elf, uint64_t svma, bool is
 		return true;
 	}
 	SONDE_SCOPED(search) search = search_from(elf, svma, false);
-	if (is_return_address) {
+	if (is_return_address && !returns_from_leaf(elf, svma)) {
 		search.path.previous = X86_FLOW_CALL;
 		search.path.sp_at_call = search.path.machine.registers[X86_RSP];
 	} else if (find_return(&search, ret)) {

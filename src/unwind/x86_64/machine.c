@@ -169,7 +169,7 @@ static enum x86_flow flow_of(const ZydisDecodedInstruction *instruction,
 			return X86_FLOW_JUMP;
 		return first->type == ZYDIS_OPERAND_TYPE_MEMORY &&
 				       first->mem.base == ZYDIS_REGISTER_RIP
-			       ? X86_FLOW_RETURN
+			       ? X86_FLOW_TAIL_CALL
 			       : X86_FLOW_END;
 	case ZYDIS_MNEMONIC_INT3:
 	case ZYDIS_MNEMONIC_UD0:
@@ -199,7 +199,8 @@ enum x86_flow sonde_x86_machine_step(struct x86_machine *machine, const struct s
 	machine->svma += instruction.length;
 
 	enum x86_flow flow = flow_of(&instruction, &operands[0]);
-	if (flow == X86_FLOW_JUMP || flow == X86_FLOW_BRANCH)
+	if (flow == X86_FLOW_JUMP || flow == X86_FLOW_BRANCH ||
+	    (flow == X86_FLOW_CALL && operands[0].type == ZYDIS_OPERAND_TYPE_IMMEDIATE))
 		*ret_target = machine->svma + operands[0].imm.value.u;
 	if (flow == X86_FLOW_CALL) {
 		for (size_t i = 0; i < SONDE_COUNT(machine->registers); i++)

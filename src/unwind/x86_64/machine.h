@@ -43,15 +43,17 @@ enum x86_flow {
 	/// May go to the target instead.
 	X86_FLOW_BRANCH,
 	X86_FLOW_JUMP,
-	/// A return, or a tail call through the global offset table.
 	X86_FLOW_RETURN,
+	/// A jump through the global offset table.
+	X86_FLOW_TAIL_CALL,
 	X86_FLOW_HALT,
 	/// A trap, a computed jump, or bytes that are no instruction.
 	X86_FLOW_END,
 };
 
 struct x86_machine sonde_x86_machine_at(uint64_t svma);
-/// Runs one instruction and moves past it. A call counts as having returned.
+/// Runs one instruction and moves past it. A call counts as having returned. `*ret_target` is set
+/// only where the instruction itself holds one.
 enum x86_flow sonde_x86_machine_step(struct x86_machine *machine, const struct sonde_elf *elf,
 				     uint64_t *ret_target);
 /// What memory holds now at `address`.
