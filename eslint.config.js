@@ -1,0 +1,9 @@
+import js from "@eslint/js";
+import globals from "globals";
+
+export default [
+  { ignores: ["build/", "build-*/"] },
+  js.configs.recommended,
+  { files: ["src/**"], languageOptions: { sourceType: "script", globals: globals.browser } },
+  { files: ["tests/**", "bench/**"], languageOptions: { globals: globals.node } },
+];

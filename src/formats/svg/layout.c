@@ -1,0 +1,82 @@
+#include "formats/svg/layout.h"
+#include "profile/call_tree.h"
+#include "profile/samples.h"
+
+struct child {
+	uint32_t parent, node;
+	const char *name;
+};
+
+static int compare_children(const void *a, const void *b)
+{
+	const struct child *left = a, *right = b;
+	return SONDE_COMPARE(left->parent, right->parent) ?: strcmp(left->name, right->name)
+							  ?: SONDE_COMPARE(left->node, right->node);
+}
+
+/// Its keys are the first frame of each function.
+static struct sonde_call_tree tree_of(const struct sonde_profile *profile)
+{
+	SONDE_AUTO_FREE uint32_t *keys = sonde_function_keys(profile);
+	SONDE_AUTO_FREE uint32_t *first = sonde_alloc(profile->functions.count, sizeof *first);
+	for (uint32_t frame = 1; frame < profile->frames.count; frame++) {
+		first[keys[frame]] = first[keys[frame]] ?: frame;
+		keys[frame] = first[keys[frame]];
+	}
+	return sonde_call_tree_build(profile, keys);
+}
+
+static int64_t *sum_weights(const struct sonde_profile *profile, int metric,
+			    const struct sonde_call_tree *tree, struct sonde_flame *flame)
+{
+	int64_t *weights = sonde_alloc(tree->nodes.count, sizeof *weights);
+	SONDE_SCOPED(sonde_samples) samples = sonde_samples_of_all(profile);
+	for (const struct sonde_sample *sample; (sample = sonde_samples_next(&samples));) {
+		int64_t value = sonde_sample_value(sample, metric);
+		int64_t *weight = &weights[tree->node_of_stack[sample->stack]];
+		flame->has_negative_weights |= value < 0;
+		*weight = sonde_saturating_add(*weight, SONDE_MAX(value, 0));
+	}
+	for (size_t node = tree->nodes.count - 1; node > 0; node--) {
+		int64_t *parent = &weights[tree->nodes.items[node].parent];
+		*parent = sonde_saturating_add(*parent, weights[node]);
+	}
+	return weights;
+}
+
+struct sonde_flame sonde_flame_of(const struct sonde_profile *profile, int metric, int64_t resolution)
+{
+	struct sonde_flame flame = { 0 };
+	SONDE_SCOPED(sonde_call_tree) tree = tree_of(profile);
+	SONDE_AUTO_FREE int64_t *weights = sum_weights(profile, metric, &tree, &flame);
+	SONDE_AUTO_VECTOR(struct child) children = { 0 };
+	for (uint32_t id = 1; id < tree.nodes.count; id++) {
+		struct sonde_call_node node = tree.nodes.items[id];
+		uint32_t name = profile->functions.items[profile->frames.items[node.key].function].name;
+		if (weights[id] > weights[0] / resolution)
+			sonde_vector_push(&children,
+					  (struct child){ node.parent, id, sonde_profile_text(profile, name) });
+	}
+	// Parents have lower ids than their children, so each is placed before them.
+	sonde_vector_sort(&children, compare_children);
+	SONDE_SCOPED(sonde_map) box_of_node = { 0 };
+	sonde_vector_push(&flame.boxes, (struct sonde_flame_box){ .weight = weights[0] });
+	int64_t start = 0;
+	sonde_vector_each(child, &children) {
+		struct sonde_flame_box parent = flame.boxes.items[sonde_map_get(&box_of_node, child->parent)];
+		if (child == children.items || child[-1].parent != child->parent)
+			start = parent.start;
+		sonde_map_set(&box_of_node, child->node, (uint32_t)flame.boxes.count);
+		sonde_vector_push(&flame.boxes,
+				  (struct sonde_flame_box){ start, weights[child->node], parent.depth + 1,
+							    tree.nodes.items[child->node].key });
+		start = sonde_saturating_add(start, weights[child->node]);
+		flame.max_depth = SONDE_MAX(flame.max_depth, parent.depth + 1);
+	}
+	return flame;
+}
+
+void sonde_flame_deinit(struct sonde_flame *flame)
+{
+	sonde_vector_deinit(&flame->boxes);
+}
