@@ -73,12 +73,10 @@ static void add_keyed_cause(struct sonde_flaw *flaw, const char *key, int64_t am
 
 static const char *naming_remedy(const struct sonde_module *module)
 {
-	if (module->path == 0)
+	if (module->path == 0 || (module->flags & SONDE_MODULE_JIT))
 		return NULL;
 	if (module->flags & SONDE_MODULE_KERNEL)
 		return "record as root, or run: sudo sysctl kernel.kptr_restrict=0";
-	if (module->flags & SONDE_MODULE_JIT)
-		return "have the runtime write a perf map (node: --perf-basic-prof)";
 	if (module->flags & SONDE_MODULE_FILE_OFFSETS)
 		return sonde_cause_of(SONDE_CAUSE_FILE_UNREADABLE).remedy;
 	return "install its debug package (-dbgsym or -dbg), or do not strip it; then record again";

@@ -1,12 +1,28 @@
 // base/text.h: small helpers for text that may not be valid UTF-8.
 #pragma once
 #include "base/buffer.h"
+#include "base/strings.h"
 
 enum { SONDE_REPLACEMENT_CHARACTER = 0xfffd };
 
 static inline bool sonde_starts_with(const char *text, const char *prefix)
 {
 	return strncmp(text, prefix, strlen(prefix)) == 0;
+}
+
+static inline bool sonde_is_blank(char character)
+{
+	return character == ' ' || character == '\t' || character == '\r';
+}
+
+/// The text without the blanks at its ends.
+static inline struct sonde_string sonde_trimmed(const char *text, size_t size)
+{
+	while (size > 0 && sonde_is_blank(text[size - 1]))
+		size--;
+	for (; size > 0 && sonde_is_blank(text[0]); size--)
+		text++;
+	return (struct sonde_string){ text, size };
 }
 
 bool sonde_ends_with(const char *text, const char *suffix);

@@ -5,6 +5,7 @@
 #include "formats/folded/folded.h"
 #include "formats/pprof/pprof.h"
 #include "formats/speedscope/speedscope.h"
+#include "formats/svg/svg.h"
 #include "formats/unknown.h"
 #include "io/output.h"
 #include "profile/builder.h"
@@ -19,6 +20,7 @@ const struct sonde_format *const sonde_formats[] = {
 	&sonde_firefox_format,
 	&sonde_pprof_format,
 	&sonde_speedscope_format,
+	&sonde_svg_format,
 	&sonde_folded_format,
 	NULL,
 };

@@ -25,6 +25,10 @@ sources += files(
   'speedscope/reader.c',
   'speedscope/speedscope.c',
   'speedscope/writer.c',
+  'svg/layout.c',
+  'svg/svg.c',
   'task_table.c',
   'unknown.c',
 )
+sources += custom_target(input: 'svg/zoom.js', output: 'zoom.c',
+  command: [embed, 'sonde_svg_script', '@INPUT@', '@OUTPUT@'])

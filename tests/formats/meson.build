@@ -1,4 +1,7 @@
 unit_tests += [
   'formats/capture',
+  'formats/folded',
+  'formats/names',
+  'formats/speedscope',
   'formats/writers',
 ]

@@ -1,4 +1,5 @@
 #include "base/number.h"
+#include "base/text.h"
 #include "formats/folded/folded.h"
 #include "formats/names.h"
 #include "profile/builder.h"
@@ -40,30 +41,16 @@ static void reader_deinit(struct reader *reader)
 	sonde_map_deinit(&reader->sum_of_stack);
 }
 
-static bool is_blank(char character)
-{
-	return character == ' ' || character == '\t' || character == '\r';
-}
-
-static struct sonde_string trimmed(const char *text, size_t size)
-{
-	while (size > 0 && is_blank(text[size - 1]))
-		size--;
-	for (; size > 0 && is_blank(text[0]); size--)
-		text++;
-	return (struct sonde_string){ text, size };
-}
-
 /// Takes the count off the end of a trimmed line, if something precedes it.
 static bool take_count(struct sonde_string *line, struct sonde_decimal *ret)
 {
 	size_t start = line->size;
-	while (start > 0 && !is_blank(line->text[start - 1]))
+	while (start > 0 && !sonde_is_blank(line->text[start - 1]))
 		start--;
 	struct sonde_cursor word = sonde_cursor_over(line->text + start, line->size - start);
 	if (start == 0 || !sonde_decimal_read(&word, ret) || sonde_cursor_left(&word) > 0)
 		return false;
-	*line = trimmed(line->text, start);
+	*line = sonde_trimmed(line->text, start);
 	return true;
 }
 
@@ -81,7 +68,7 @@ static struct survey survey_lines(struct sonde_cursor head)
 		if (!end && !is_whole_file)
 			break;
 		struct sonde_string line =
-			trimmed((const char *)head.at, (size_t)((end ?: head.end) - head.at));
+			sonde_trimmed((const char *)head.at, (size_t)((end ?: head.end) - head.at));
 		head.at = end ? end + 1 : head.end;
 		size_t counts = 0;
 		for (struct sonde_decimal unused;
@@ -236,11 +223,11 @@ struct sonde_error *sonde_folded_read(struct sonde_input *input,
 	uint64_t skipped = 0, first_skipped = 0;
 	struct sonde_line line;
 	for (uint64_t number = 1; sonde_input_line(input, &line); number++) {
-		struct sonde_string text = trimmed(line.text, line.size);
+		struct sonde_string text = sonde_trimmed(line.text, line.size);
 		// A line that a damaged stream cut may have lost digits.
 		bool is_cut = !line.has_newline && sonde_input_damage(input);
 		if (text.size == 0 || is_cut ||
-		    (text.text[0] == '#' && text.size > 1 && is_blank(text.text[1])))
+		    (text.text[0] == '#' && text.size > 1 && sonde_is_blank(text.text[1])))
 			continue;
 		if (!add_line(&reader, text) && skipped++ == 0)
 			first_skipped = number;

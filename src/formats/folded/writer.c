@@ -39,15 +39,17 @@ static uint32_t add_name(struct folded *folded, struct sonde_string name)
 	struct sonde_buffer *text = &folded->scratch;
 	text->size = 0;
 	sonde_add_valid_utf8(text, name.text, name.size);
-	if (text->size == 0)
-		sonde_buffer_add_text(text, "[unknown]");
 	for (size_t i = 0; i < text->size; i++) {
 		if (text->data[i] == ';')
 			text->data[i] = ':';
 		else if (text->data[i] < ' ' || text->data[i] == 0x7f)
 			text->data[i] = ' ';
 	}
-	return sonde_strings_intern(&folded->names, text->data, text->size);
+	// Readers take spaces at either end of a line for padding.
+	struct sonde_string bare = sonde_trimmed(sonde_buffer_text(text), text->size);
+	if (bare.size == 0)
+		bare = (struct sonde_string){ "[unknown]", strlen("[unknown]") };
+	return sonde_strings_intern(&folded->names, bare.text, bare.size);
 }
 
 static uint32_t add_thread_name(struct folded *folded, const struct sonde_thread *thread)

@@ -44,7 +44,8 @@ static int64_t *sum_weights(const struct sonde_profile *profile, int metric,
 	return weights;
 }
 
-struct sonde_flame sonde_flame_of(const struct sonde_profile *profile, int metric, int64_t resolution)
+struct sonde_flame sonde_flame_of(const struct sonde_profile *profile, int metric,
+				  int64_t resolution)
 {
 	struct sonde_flame flame = { 0 };
 	SONDE_SCOPED(sonde_call_tree) tree = tree_of(profile);
@@ -52,10 +53,12 @@ struct sonde_flame sonde_flame_of(const struct sonde_profile *profile, int metri
 	SONDE_AUTO_VECTOR(struct child) children = { 0 };
 	for (uint32_t id = 1; id < tree.nodes.count; id++) {
 		struct sonde_call_node node = tree.nodes.items[id];
-		uint32_t name = profile->functions.items[profile->frames.items[node.key].function].name;
+		uint32_t name =
+			profile->functions.items[profile->frames.items[node.key].function].name;
 		if (weights[id] > weights[0] / resolution)
 			sonde_vector_push(&children,
-					  (struct child){ node.parent, id, sonde_profile_text(profile, name) });
+					  (struct child){ node.parent, id,
+							  sonde_profile_text(profile, name) });
 	}
 	// Parents have lower ids than their children, so each is placed before them.
 	sonde_vector_sort(&children, compare_children);
@@ -63,12 +66,14 @@ struct sonde_flame sonde_flame_of(const struct sonde_profile *profile, int metri
 	sonde_vector_push(&flame.boxes, (struct sonde_flame_box){ .weight = weights[0] });
 	int64_t start = 0;
 	sonde_vector_each(child, &children) {
-		struct sonde_flame_box parent = flame.boxes.items[sonde_map_get(&box_of_node, child->parent)];
+		struct sonde_flame_box parent =
+			flame.boxes.items[sonde_map_get(&box_of_node, child->parent)];
 		if (child == children.items || child[-1].parent != child->parent)
 			start = parent.start;
 		sonde_map_set(&box_of_node, child->node, (uint32_t)flame.boxes.count);
 		sonde_vector_push(&flame.boxes,
-				  (struct sonde_flame_box){ start, weights[child->node], parent.depth + 1,
+				  (struct sonde_flame_box){ start, weights[child->node],
+							    parent.depth + 1,
 							    tree.nodes.items[child->node].key });
 		start = sonde_saturating_add(start, weights[child->node]);
 		flame.max_depth = SONDE_MAX(flame.max_depth, parent.depth + 1);

@@ -18,5 +18,6 @@ struct sonde_flame {
 };
 
 /// Boxes narrower than `1 / resolution` of the whole are left out.
-struct sonde_flame sonde_flame_of(const struct sonde_profile *profile, int metric, int64_t resolution);
+struct sonde_flame sonde_flame_of(const struct sonde_profile *profile, int metric,
+				  int64_t resolution);
 void sonde_flame_deinit(struct sonde_flame *flame);

@@ -55,20 +55,24 @@ static void write_colour(struct sonde_output *output, const struct sonde_profile
 	static const struct {
 		const char *category;
 		int hue;
-	} hues[] = { { SONDE_CATEGORY_KERNEL, 205 }, { SONDE_CATEGORY_JAVASCRIPT, 52 },
-		     { SONDE_CATEGORY_JIT, 150 }, { SONDE_CATEGORY_GC, 300 } };
+	} hues[] = { { SONDE_CATEGORY_KERNEL, 205 },
+		     { SONDE_CATEGORY_JAVASCRIPT, 52 },
+		     { SONDE_CATEGORY_JIT, 150 },
+		     { SONDE_CATEGORY_GC, 300 } };
 	const struct sonde_function *function = &profile->functions.items[frame->function];
 	struct sonde_string name = sonde_strings_get(&profile->strings, function->name);
 	bool is_grey = frame->function == 0 || (function->flags & SONDE_FUNCTION_PSEUDO);
 	int hue = 26, shade = (int)(sonde_hash_bytes(name.text, name.size) % 16);
 	for (size_t i = 0; i < SONDE_COUNT(hues); i++) {
-		if (sonde_starts_with(sonde_profile_text(profile, frame->category), hues[i].category)) {
+		if (sonde_starts_with(sonde_profile_text(profile, frame->category),
+				      hues[i].category)) {
 			hue = hues[i].hue;
 			is_grey = false;
 		}
 	}
 	int saturation = is_grey ? 0 : function->flags & SONDE_FUNCTION_UNNAMED ? 30 : 80;
-	sonde_output_printf(output, "hsl(%d,%d%%,%d%%)", hue + shade / 2 - 4, saturation, 66 + shade);
+	sonde_output_printf(output, "hsl(%d,%d%%,%d%%)", hue + shade / 2 - 4, saturation,
+			    66 + shade);
 }
 
 static void write_amount(struct sonde_output *output, const struct sonde_profile *profile,
@@ -85,7 +89,8 @@ static void write_amount(struct sonde_output *output, const struct sonde_profile
 }
 
 static void write_box(struct sonde_output *output, const struct sonde_profile *profile,
-		      uint32_t metric, const struct sonde_flame *flame, const struct sonde_flame_box *box)
+		      uint32_t metric, const struct sonde_flame *flame,
+		      const struct sonde_flame_box *box)
 {
 	const struct sonde_frame *frame = &profile->frames.items[box->frame];
 	const struct sonde_function *function = &profile->functions.items[frame->function];
@@ -94,8 +99,8 @@ static void write_box(struct sonde_output *output, const struct sonde_profile *p
 	double x = MARGIN + GRAPH_WIDTH * (double)box->start / total;
 	double width = GRAPH_WIDTH * (double)box->weight / total;
 	uint64_t y = HEADER + (uint64_t)(flame->max_depth - box->depth) * ROW;
-	sonde_output_printf(output, "<g data-box=\"%" PRId64 " %" PRId64 " %u\"><title>", box->start,
-			    box->weight, box->depth);
+	sonde_output_printf(output, "<g data-box=\"%" PRId64 " %" PRId64 " %u\"><title>",
+			    box->start, box->weight, box->depth);
 	write_string(output, name);
 	sonde_output_byte(output, '\n');
 	write_amount(output, profile, metric, box->weight);
@@ -103,10 +108,12 @@ static void write_box(struct sonde_output *output, const struct sonde_profile *p
 			    function->module ? ", in " : "");
 	write_string(output, sonde_profile_module_name(profile, function->module));
 	sonde_output_printf(output,
-			    "</title><rect x=\"%.2f\" y=\"%" PRIu64 "\" width=\"%.2f\" height=\"%d\" fill=\"",
+			    "</title><rect x=\"%.2f\" y=\"%" PRIu64
+			    "\" width=\"%.2f\" height=\"%d\" fill=\"",
 			    x, y, width, ROW - 1);
 	write_colour(output, profile, frame);
-	sonde_output_printf(output, "\"/><text x=\"%.2f\" y=\"%" PRIu64 "\">", x + LABEL_INSET, y + 12);
+	sonde_output_printf(output, "\"/><text x=\"%.2f\" y=\"%" PRIu64 "\">", x + LABEL_INSET,
+			    y + 12);
 	write_label(output, name, width);
 	sonde_output_text(output, "</text></g>\n");
 }
@@ -129,10 +136,11 @@ static void write_header(struct sonde_output *output, const struct sonde_profile
 	write_label(output, command[0] ? command : "Flame graph", GRAPH_WIDTH * 0.75);
 	sonde_output_printf(output, "</text>\n<text x=\"%d\" y=\"42\" fill=\"#555\">", MARGIN);
 	write_amount(output, profile, metric, flame->boxes.items[0].weight);
-	sonde_output_printf(output,
-			    ". Callees stand on their callers.</text>\n"
-			    "<text id=\"search\" x=\"%d\" y=\"42\" text-anchor=\"end\" fill=\"#0b57d0\"/>\n",
-			    WIDTH - MARGIN);
+	sonde_output_printf(
+		output,
+		". Callees stand on their callers.</text>\n"
+		"<text id=\"search\" x=\"%d\" y=\"42\" text-anchor=\"end\" fill=\"#0b57d0\"/>\n",
+		WIDTH - MARGIN);
 }
 
 static struct sonde_error *write_svg(const struct sonde_profile *profile,
@@ -140,13 +148,16 @@ static struct sonde_error *write_svg(const struct sonde_profile *profile,
 				     struct sonde_output *output)
 {
 	SONDE_SCOPED(sonde_flame) flame = { 0 };
-	flame = sonde_flame_of(profile, (int)options->metric, (int64_t)GRAPH_WIDTH * BOXES_PER_PIXEL);
+	flame = sonde_flame_of(profile, (int)options->metric,
+			       (int64_t)GRAPH_WIDTH * BOXES_PER_PIXEL);
 	write_header(output, profile, options->metric, &flame);
 	sonde_vector_each(box, &flame.boxes)
 		write_box(output, profile, options->metric, &flame, box);
-	sonde_output_printf(output, "<script><![CDATA[\n%s]]></script>\n</svg>\n", sonde_svg_script);
+	sonde_output_printf(output, "<script><![CDATA[\n%s]]></script>\n</svg>\n",
+			    sonde_svg_script);
 	if (flame.has_negative_weights)
-		sonde_notify(options->notices, "a flame graph cannot show negative weights, so they are left out");
+		sonde_notify(options->notices,
+			     "a flame graph cannot show negative weights, so they are left out");
 	sonde_notify_omissions(profile, options->notices, sonde_svg_format.name, ~0U);
 	return NULL;
 }

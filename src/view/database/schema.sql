@@ -50,13 +50,13 @@ CREATE VIEW samples AS
 SELECT sample_rows.id, processes.title AS process, threads.title AS thread,
   (timestamp - (SELECT start_timestamp FROM profile)) / 1e9 AS time, cpu, cpu_mode, unwind_error,
   modules.path AS module, functions.name AS function,
-  (WITH RECURSIVE up (parent_id, text) AS (
-     SELECT stacks.parent_id, coalesce(functions.name, '')
-     UNION ALL
-     SELECT s.parent_id, coalesce(fn.name, '') || ';' || text
-     FROM up JOIN stacks s ON s.id = up.parent_id JOIN frames f ON f.id = s.frame_id
-     LEFT JOIN functions fn ON fn.id = f.function_id)
-   SELECT text FROM up WHERE parent_id IS NULL AND stack_id IS NOT NULL) AS stack,
+  (WITH RECURSIVE up (link_id) AS (
+     SELECT stack_id UNION ALL SELECT s.parent_id FROM up JOIN stacks s ON s.id = link_id)
+   SELECT group_concat(name, ';') FROM (
+     SELECT coalesce(fn.name, '') AS name
+     FROM up CROSS JOIN stacks s ON s.id = link_id CROSS JOIN frames f ON f.id = s.frame_id
+     LEFT JOIN functions fn ON fn.id = f.function_id
+     ORDER BY s.depth)) AS stack,
   pid, tid, timestamp, coalesce(frames.file, functions.file) AS file, frames.line, category,
   coalesce(depth, 0) AS depth, label_sets.text AS labels, count, weight, stack_id
 FROM sample_rows
