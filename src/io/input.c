@@ -107,6 +107,8 @@ static struct sonde_input *decode(struct stored_source *stored)
 		input = input_over(sonde_read_ahead_create(decoder), &stored->origin);
 	if ((decoder = sonde_utf16_decoder_create(input)))
 		input = input_over(decoder, &stored->origin);
+	if ((decoder = sonde_carriage_return_decoder_create(input)))
+		input = input_over(decoder, &stored->origin);
 	struct sonde_cursor head = sonde_input_peek(input, 3);
 	if (sonde_cursor_accept(&head, "\xef\xbb\xbf")) {
 		sonde_input_consume(input, 3);

@@ -1,4 +1,5 @@
 sources += files(
+  'carriage_returns.c',
   'decompress.c',
   'mapped_file.c',
   'descriptor.c',

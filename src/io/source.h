@@ -28,6 +28,7 @@ struct sonde_source {
 /// Each returns NULL if the content of `inner` is not of its kind, and otherwise takes it over.
 struct sonde_source *sonde_decompressor_create(struct sonde_input *inner);
 struct sonde_source *sonde_utf16_decoder_create(struct sonde_input *inner);
+struct sonde_source *sonde_carriage_return_decoder_create(struct sonde_input *inner);
 
 /// Reads ahead from `source` on a thread of its own, and takes it over.
 struct sonde_source *sonde_read_ahead_create(struct sonde_source *source);

@@ -20,6 +20,7 @@ TEST(names_may_hold_spaces_and_stacks_may_repeat)
 	assert_reads(
 		"\xef\xbb\xbf# made by a test\r\nmain;run 2 (a.py:3) 4\r\n\r\nmain\t1 \nmain;run 2 (a.py:3) 5",
 		"9 main;run 2 (a.py:3)\n1 main\n", NULL);
+	assert_reads("a;b 1\ra;c 2\r", "1 a;b\n2 a;c\n", NULL);
 	assert_reads("[truncated];f 9000000000000000000\n", "9000000000000000000 [truncated];f\n",
 		     NULL);
 }
