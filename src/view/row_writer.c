@@ -134,9 +134,10 @@ static void release_held_rows(struct sonde_row_writer *writer)
 {
 	size_t count = writer->headings.count;
 	sonde_vector_extend(&writer->layouts, count);
-	for (size_t i = 0; i < writer->held.count; i++) {
+	for (size_t i = 0, column = 0; i < writer->held.count; i++) {
 		const struct sonde_cell *cell = &writer->held.items[i];
-		struct sonde_column_layout *layout = &writer->layouts.items[i % count];
+		struct sonde_column_layout *layout = &writer->layouts.items[column];
+		column = column + 1 < count ? column + 1 : 0;
 		size_t width = sonde_text_width(text_of(cell, &(struct cell_text){ 0 }));
 		layout->width = SONDE_MAX(layout->width, width);
 		layout->is_numeric |=

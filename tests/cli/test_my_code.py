@@ -8,7 +8,8 @@ from sonde_case import SondeCase
 class MyCodeTest(SondeCase):
     def test_system_code(self):
         self.capture(
-            "1 _start@/usr/bin/app;start@/usr/lib/libc.so.6;main@/usr/bin/app;qsort@/usr/lib/libc.so.6;less@/usr/bin/app\n"
+            "1 _start@/usr/bin/app;start@/usr/lib/libc.so.6;main@/usr/bin/app;"
+            "qsort@/usr/lib/libc.so.6;less@/usr/bin/app\n"
             "2 main@/usr/bin/app;^std::sort@/usr/bin/app;inflate@/lib/libz.so.1\n"
             "3 main@/usr/bin/app;draw@/opt/app/libui.so\n"
             "4 start@/usr/lib/libc.so.6\n"

@@ -1,5 +1,5 @@
-#include "support/scratch.h"
 #include "unwind/cfi.h"
+#include "support/scratch.h"
 #include "unwind/expression.h"
 #include "unwind/fixtures.h"
 #include <dwarf.h>
