@@ -3,9 +3,11 @@
 import fcntl
 import os
 import resource
+import shutil
 import signal
 import subprocess
 import termios
+from pathlib import Path
 
 from record_case import (
     RecordCase,
@@ -118,6 +120,15 @@ class RecordFaultsTest(RecordCase):
         target = self.start("sleep", 100)
         result = self.run_tool(*self.unprivileged, "record", "-p", target.pid, status=1)
         self.assertRegex(result.stderr, f"(?s)process {target.pid}: Permission denied.*sudo")
+
+    @needs_root
+    @needs_unprivileged_perf
+    def test_program_that_the_kernel_hides(self):
+        program = Path(shutil.copy("/bin/true", self.folder))
+        for mode, is_hidden in (0o755, False), (0o711, True):
+            program.chmod(mode)
+            result = self.run_tool(*self.unprivileged, "record", program)
+            self.assertEqual("the kernel hid true" in result.stderr, is_hidden)
 
     @needs_unprivileged_perf
     def test_no_locked_memory_gives_smaller_rings(self):
