@@ -41,8 +41,12 @@ uint32_t sonde_profile_unnamed_frame(struct sonde_profile *profile, uint32_t mod
 static inline uint32_t sonde_profile_stack(struct sonde_profile *profile, uint32_t parent,
 					   uint32_t location)
 {
-	uint32_t id = sonde_map_intern(&profile->indexes.stacks, sonde_map_pair(parent, location),
-				       (uint32_t)profile->stacks.count);
+	// A new stack's rows follow one another, so only the rows where stacks part are hashed.
+	uint32_t id = parent + 1;
+	if (id < profile->stacks.count && (profile->stacks.items[id].parent != parent ||
+					   profile->stacks.items[id].location != location))
+		id = sonde_map_intern(&profile->indexes.stacks, sonde_map_pair(parent, location),
+				      (uint32_t)profile->stacks.count);
 	if (id == profile->stacks.count)
 		sonde_vector_push(&profile->stacks, (struct sonde_stack){ parent, location });
 	return id;

@@ -1,5 +1,19 @@
 #include "profile/call_tree.h"
 
+/// As in the stack table, a child that directly follows its parent is not hashed.
+static inline uint32_t child_of(struct sonde_call_tree *tree, struct sonde_map *children,
+				uint32_t parent, uint32_t key)
+{
+	uint32_t node = parent + 1;
+	if (node < tree->nodes.count &&
+	    (tree->nodes.items[node].parent != parent || tree->nodes.items[node].key != key))
+		node = sonde_map_intern(children, sonde_map_pair(parent, key),
+					(uint32_t)tree->nodes.count);
+	if (node == tree->nodes.count)
+		sonde_vector_push(&tree->nodes, (struct sonde_call_node){ parent, key });
+	return node;
+}
+
 struct sonde_call_tree sonde_call_tree_build(const struct sonde_profile *profile,
 					     const uint32_t *key_of_frame)
 {
@@ -15,13 +29,8 @@ struct sonde_call_tree sonde_call_tree_build(const struct sonde_profile *profile
 			if (key_of_frame[frame] != 0)
 				sonde_vector_push(&keys, key_of_frame[frame]);
 		uint32_t node = tree.node_of_stack[stack.parent];
-		while (keys.count > 0) {
-			struct sonde_call_node child = { node, keys.items[--keys.count] };
-			node = sonde_map_intern(&children, sonde_map_pair(child.parent, child.key),
-						(uint32_t)tree.nodes.count);
-			if (node == tree.nodes.count)
-				sonde_vector_push(&tree.nodes, child);
-		}
+		while (keys.count > 0)
+			node = child_of(&tree, &children, node, keys.items[--keys.count]);
 		tree.node_of_stack[id] = node;
 	}
 	return tree;
