@@ -21,6 +21,8 @@ sources += files(
   'names.c',
   'omissions.c',
   'pprof/pprof.c',
+  'pprof/read_tables.c',
+  'pprof/reader.c',
   'pprof/writer.c',
   'speedscope/reader.c',
   'speedscope/speedscope.c',

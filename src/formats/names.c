@@ -81,6 +81,15 @@ uint32_t sonde_import_symbol(struct sonde_profile *profile, struct sonde_functio
 	return sonde_import_function(profile, function);
 }
 
+uint32_t sonde_import_any_name(struct sonde_profile *profile, struct sonde_function function)
+{
+	const char *name = sonde_profile_text(profile, function.name);
+	bool is_symbol = sonde_starts_with(name, "_Z") || sonde_starts_with(name, "_R") ||
+			 strstr(name, "::");
+	return is_symbol ? sonde_import_symbol(profile, function)
+			 : sonde_import_function(profile, function);
+}
+
 uint32_t sonde_import_category(struct sonde_profile *profile, uint32_t function,
 			       const char *fallback)
 {

@@ -7,6 +7,9 @@
 #define SONDE_METRIC_WEIGHT "weight"
 #define SONDE_UNIT_MILLIONTHS "millionths"
 
+/// Readers refuse longer chains of inlined calls, since every use of one spells it out.
+enum { SONDE_MAX_INLINE_DEPTH = 1000 };
+
 /// Interns a module, marked as the kernel's if its path says so. Without a path or build id it is
 /// 0.
 uint32_t sonde_import_module(struct sonde_profile *profile, struct sonde_module module);
@@ -15,6 +18,8 @@ uint32_t sonde_import_module(struct sonde_profile *profile, struct sonde_module 
 uint32_t sonde_import_function(struct sonde_profile *profile, struct sonde_function function);
 /// The same for a name that may be a mangled symbol, or have C++ parameters or a clone's suffix.
 uint32_t sonde_import_symbol(struct sonde_profile *profile, struct sonde_function function);
+/// The same for a name in any language: only what looks like C++ or Rust is taken for a symbol.
+uint32_t sonde_import_any_name(struct sonde_profile *profile, struct sonde_function function);
 /// The category string that the function's name or module implies, else that of `fallback`, which
 /// may be NULL.
 uint32_t sonde_import_category(struct sonde_profile *profile, uint32_t function,

@@ -36,3 +36,45 @@ void sonde_proto_end(struct sonde_buffer *out, size_t start)
 	}
 	memcpy(out->data + start - 1, length, extra + 1);
 }
+
+bool sonde_proto_next_partial(struct sonde_cursor *in, struct sonde_proto_field *ret)
+{
+	struct sonde_cursor rest = *in;
+	uint64_t tag = sonde_cursor_varint(&rest), size = sonde_cursor_varint(&rest);
+	if (rest.failed || (tag & 7) != SONDE_PROTO_BYTES || tag > UINT32_MAX ||
+	    size <= sonde_cursor_left(&rest))
+		return sonde_proto_next(in, ret);
+	*ret = (struct sonde_proto_field){ (uint32_t)(tag >> 3), SONDE_PROTO_BYTES, size, rest };
+	in->at = in->end;
+	return true;
+}
+
+bool sonde_proto_is_binary(struct sonde_cursor in)
+{
+	for (; in.at < in.end; in.at++)
+		if (*in.at < '\t' || (*in.at > '\r' && *in.at < 0x1a))
+			return true;
+	return false;
+}
+
+struct sonde_proto_scalars sonde_proto_scalars_of(struct sonde_cursor message)
+{
+	struct sonde_proto_scalars scalars = { 0 };
+	sonde_proto_each(field, &message) {
+		if (field.number < SONDE_COUNT(scalars.values)) {
+			scalars.values[field.number] = field.value;
+			scalars.present |= 1U << field.number;
+		}
+	}
+	scalars.failed = message.failed;
+	return scalars;
+}
+
+struct sonde_cursor sonde_proto_find(struct sonde_cursor message, uint32_t number)
+{
+	sonde_proto_each(field, &message)
+		if (field.number == number && field.type == SONDE_PROTO_BYTES)
+			return field.bytes;
+	sonde_cursor_fail(&message);
+	return message;
+}

@@ -84,6 +84,29 @@ static inline bool sonde_proto_next(struct sonde_cursor *in, struct sonde_proto_
 	return !in->failed;
 }
 
+#define sonde_proto_each(field, in) \
+	for (struct sonde_proto_field field; sonde_proto_next(in, &field);)
+
+/// For the start of a file: as sonde_proto_next(), but a field whose bytes run past the end holds
+/// those that are there, and has their promised size as its `value`.
+bool sonde_proto_next_partial(struct sonde_cursor *in, struct sonde_proto_field *ret);
+/// Whether the bytes hold a control character that text does not, as real messages do. Some text
+/// is well-formed protobuf too.
+bool sonde_proto_is_binary(struct sonde_cursor in);
+
+/// A message of which only the last value of each low-numbered field matters.
+struct sonde_proto_scalars {
+	/// By field number; 0 if absent.
+	uint64_t values[32];
+	/// Bit i says that field i is there.
+	uint32_t present;
+	bool failed;
+};
+
+struct sonde_proto_scalars sonde_proto_scalars_of(struct sonde_cursor message);
+/// The bytes of the first field with that number. Without one the cursor is empty and has failed.
+struct sonde_cursor sonde_proto_find(struct sonde_cursor message, uint32_t number);
+
 /// Takes the next item of a repeated varint field, whether it is packed or not. False at its
 /// end, and on a malformed item, which sets `field->bytes.failed`.
 static inline bool sonde_proto_next_varint(struct sonde_proto_field *field, uint64_t *ret)
