@@ -119,3 +119,33 @@ void sonde_json_real(struct sonde_json *json, double value)
 		sonde_output_text(json->output, rest + strcspn(rest, portable));
 	}
 }
+
+/// The eight digits of a value below 10^8, one to a byte, the first in the lowest.
+static inline uint64_t spread_digits(uint64_t value)
+{
+	uint64_t fours = value / 10000 | value % 10000 << 32;
+	uint64_t hundreds = fours * 10486 >> 20 & 0x0000007f0000007f;
+	uint64_t pairs = hundreds | (fours - hundreds * 100) << 16;
+	uint64_t tens = pairs * 103 >> 10 & 0x000f000f000f000f;
+	return tens | (pairs - tens * 10) << 8;
+}
+
+void sonde_json_ints(struct sonde_json *json, const int64_t *values, size_t count)
+{
+	enum { LIMIT = 100000000, ROOM = 1 + sizeof(uint64_t) };
+	struct sonde_buffer *buffer = &json->output->buffer;
+	for (size_t i = 0; i < count;) {
+		sonde_json_int(json, values[i++]);
+		uint8_t *at = sonde_buffer_reserve(buffer, (count - i) * ROOM);
+		for (; i < count && (uint64_t)values[i] < LIMIT; i++) {
+			uint64_t digits = spread_digits((uint64_t)values[i]);
+			unsigned zeros = (unsigned)__builtin_ctzll(digits | 1ULL << 56) / 8;
+			digits = (digits | 0x3030303030303030) >> 8 * zeros;
+			*at = ',';
+			memcpy(at + 1, &digits, sizeof digits);
+			at += ROOM - zeros;
+		}
+		buffer->size = (size_t)(at - buffer->data);
+	}
+	sonde_output_added(json->output);
+}

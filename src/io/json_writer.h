@@ -36,6 +36,9 @@ void sonde_json_string(struct sonde_json *json, const char *text);
 /// With enough digits to read back the same. Infinities and NaN are written as null.
 void sonde_json_real(struct sonde_json *json, double value);
 
+/// Adds the values to an array that is open, faster than one by one.
+void sonde_json_ints(struct sonde_json *json, const int64_t *values, size_t count);
+
 static inline void sonde_json_int(struct sonde_json *json, int64_t value)
 {
 	sonde_output_int(sonde_json_value(json), value);

@@ -123,7 +123,14 @@ void sonde_output_flush(struct sonde_output *output)
 		output->progress.show(output->progress.context, sink->written, 0);
 }
 
-struct sonde_error *sonde_output_commit(struct sonde_output *output)
+static void end_gzip(struct sonde_output_sink *sink)
+{
+	if (sink->gzip)
+		deflateEnd(sink->gzip);
+	free(SONDE_MOVE(sink->gzip));
+}
+
+struct sonde_error *sonde_output_finish(struct sonde_output *output)
 {
 	struct sonde_output_sink *sink = output->sink;
 	if (!sink)
@@ -131,22 +138,27 @@ struct sonde_error *sonde_output_commit(struct sonde_output *output)
 	sonde_output_flush(output);
 	if (sink->gzip && !sink->failure)
 		write_compressed(sink, NULL, 0, Z_FINISH);
-	if (sink->failure)
-		return sonde_error_os(sink->failure, "%s: cannot write", sink->name);
-	return sink->file ? sonde_pending_file_commit(sink->file) : NULL;
+	end_gzip(sink);
+	sonde_buffer_deinit(&output->buffer);
+	return sink->failure ? sonde_error_os(sink->failure, "%s: cannot write", sink->name) : NULL;
+}
+
+struct sonde_error *sonde_output_commit(struct sonde_output *output)
+{
+	struct sonde_output_sink *sink = output->sink;
+	SONDE_TRY(sonde_output_finish(output));
+	return sink && sink->file ? sonde_pending_file_commit(sink->file) : NULL;
 }
 
 void sonde_output_destroy(struct sonde_output *output)
 {
 	struct sonde_output_sink *sink = output->sink;
 	if (sink) {
-		if (sink->gzip)
-			deflateEnd(sink->gzip);
+		end_gzip(sink);
 		if (sink->file)
 			sonde_pending_file_destroy(sink->file);
 		if (sink->owns_fd)
 			close(sink->fd);
-		free(sink->gzip);
 		free(sink->name);
 		free(sink);
 	}

@@ -27,6 +27,8 @@ void sonde_output_compress(struct sonde_output *output);
 const char *sonde_output_name(const struct sonde_output *output);
 /// Whether bytes are being dropped, so that a long writer can stop early.
 bool sonde_output_has_failed(const struct sonde_output *output);
+/// Writes what is left and frees the buffers, for files that are to be committed together.
+SONDE_MUST_USE struct sonde_error *sonde_output_finish(struct sonde_output *output);
 /// Writes what is left and puts the file in place. Nothing may be written afterwards.
 SONDE_MUST_USE struct sonde_error *sonde_output_commit(struct sonde_output *output);
 /// Discards a file that was not committed.
