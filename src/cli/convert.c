@@ -1,8 +1,13 @@
-#include "base/buffer.h"
+#include "base/text.h"
 #include "cli/console.h"
 #include "cli/inputs.h"
 #include "cli/progress.h"
-#include "formats/format.h"
+#include "formats/thread_files.h"
+#include "view/figures.h"
+#include <errno.h>
+#include <sys/resource.h>
+#include <sys/stat.h>
+#include <unistd.h>
 
 struct settings {
 	const char *output, *format;
@@ -29,7 +34,7 @@ static void list_formats(struct sonde_buffer *out)
 		if (!(*format)->write)
 			continue;
 		const char *const *extensions = (*format)->extensions;
-		sonde_buffer_printf(out, "\n  %-12s%s", (*format)->name, (*format)->description);
+		sonde_buffer_printf(out, "\n  %-14s%s", (*format)->name, (*format)->description);
 		for (size_t i = 0; extensions[i]; i++)
 			sonde_buffer_printf(out, "%s%s%s", i == 0 ? " (" : ", ", extensions[i],
 					    extensions[i + 1] ? "" : ")");
@@ -48,32 +53,120 @@ static int unknown_format(const struct settings *settings)
 				 settings->output, sonde_buffer_text(&formats));
 }
 
+static bool is_folder(const char *path)
+{
+	struct stat status;
+	return sonde_ends_with(path, "/") || (stat(path, &status) == 0 && S_ISDIR(status.st_mode));
+}
+
+static bool is_stream(const char *path)
+{
+	struct stat status;
+	return strcmp(path, "-") == 0 || sonde_starts_with(path, "/dev/std") ||
+	       sonde_starts_with(path, "/dev/fd/") ||
+	       (stat(path, &status) == 0 && !S_ISREG(status.st_mode));
+}
+
+/// What the names of the threads' files start with. `output` may be NULL. The caller frees it.
+static char *choose_stem(const char *input, const char *output)
+{
+	if (output && !is_folder(output))
+		return sonde_format_for_path(output) ? sonde_path_stem(output)
+						     : sonde_strdup(output);
+	char *stem = is_stream(input) ? sonde_strdup("profile") : sonde_path_stem(input);
+	if (!output)
+		return stem;
+	SONDE_AUTO_FREE char *beside_input = stem;
+	return sonde_format("%s%s%s", output, sonde_ends_with(output, "/") ? "" : "/",
+			    sonde_base_name(beside_input));
+}
+
+static struct sonde_error *list_files(const struct sonde_thread_files *files)
+{
+	SONDE_SCOPED(sonde_page) page = sonde_console_page(stdout);
+	sonde_vector_each(file, &files->list) {
+		sonde_page_printf(&page, SONDE_INK_FAINT, "%10s  ",
+				  sonde_size_figure(file->size).text);
+		sonde_page_add(&page, SONDE_INK_PLAIN, file->path);
+		sonde_page_end_line(&page);
+	}
+	return sonde_console_show(&page, stdout);
+}
+
+static void allow_many_open_files(void)
+{
+	struct rlimit limit;
+	if (getrlimit(RLIMIT_NOFILE, &limit) == 0)
+		setrlimit(RLIMIT_NOFILE, &(struct rlimit){ limit.rlim_max, limit.rlim_max });
+}
+
+static struct sonde_error *write_each_thread(const struct sonde_inputs *inputs,
+					     const struct sonde_format *format,
+					     struct sonde_write_options options, const char *output)
+{
+	bool names_file = output && !is_folder(output);
+	SONDE_AUTO_FREE char *stem = choose_stem(inputs->paths.items[0], output);
+	SONDE_AUTO_FREE char *ending =
+		sonde_format("%s%s", format->extensions[0],
+			     names_file && sonde_ends_with(output, ".gz") ? ".gz" : "");
+	SONDE_SCOPED(sonde_thread_files)
+	files = sonde_thread_files_of(inputs->profile, stem, ending);
+	if (names_file && files.list.count == 1) {
+		options.thread = files.list.items[0].thread;
+		return sonde_write_profile(inputs->profile, format, &options, output);
+	}
+	if (names_file && is_stream(output))
+		return sonde_error_advise(
+			sonde_error_new("%s: %zu threads have samples, but a %s file holds one",
+					inputs->title, files.list.count, format->name),
+			"Choose one with --thread, or write a file for each with -o FOLDER/.");
+	sonde_vector_each(file, &files.list)
+		SONDE_TRY(sonde_inputs_protect(inputs, file->path));
+	bool made_folder = output && !names_file && mkdir(output, 0777) == 0;
+	if (output && !names_file && !made_folder && errno != EEXIST)
+		return sonde_error_os(errno, "%s: cannot make the folder", output);
+	allow_many_open_files();
+	struct sonde_error *error =
+		sonde_thread_files_write(&files, inputs->profile, format, &options);
+	sonde_progress_clear();
+	if (error && made_folder)
+		rmdir(output);
+	return error ?: list_files(&files);
+}
+
 static struct sonde_error *convert(const struct settings *settings,
 				   const struct sonde_format *format,
 				   const struct sonde_words *operands)
 {
 	SONDE_SCOPED(sonde_inputs) inputs = { 0 };
 	SONDE_TRY(sonde_inputs_find(&inputs, operands));
-	SONDE_TRY(sonde_inputs_protect(&inputs, settings->output));
+	if (settings->output)
+		SONDE_TRY(sonde_inputs_protect(&inputs, settings->output));
 	SONDE_TRY(sonde_inputs_load(&inputs, &settings->input));
 	struct sonde_write_options options = { .metric = inputs.profile->default_metric,
 					       .thread_prefix = settings->thread_prefix,
 					       .notices = sonde_console_notices(),
 					       .progress = sonde_progress_for_output(
-						       settings->output) };
+						       settings->output ?: format->name) };
+	if (format->holds_one_thread)
+		return write_each_thread(&inputs, format, options, settings->output);
 	return sonde_write_profile(inputs.profile, format, &options, settings->output);
 }
 
 static int run(const void *given, const struct sonde_words *operands)
 {
 	const struct settings *settings = given;
-	const char *problem = settings->output ? sonde_input_settings_problem(&settings->input)
-					       : "name the file to write with -o FILE";
+	const struct sonde_format *format = NULL;
+	if (settings->format)
+		format = sonde_format_named(settings->format);
+	else if (settings->output)
+		format = sonde_format_for_path(settings->output);
+	bool names_its_files = format ? format->holds_one_thread : settings->format != NULL;
+	const char *problem = settings->output || names_its_files
+				      ? sonde_input_settings_problem(&settings->input)
+				      : "name the file to write with -o FILE";
 	if (problem)
 		return sonde_usage_error(&sonde_convert_command, "%s", problem);
-	const struct sonde_format *format = settings->format
-						    ? sonde_format_named(settings->format)
-						    : sonde_format_for_path(settings->output);
 	if (!format || !format->write)
 		return unknown_format(settings);
 	return sonde_console_finish(convert(settings, format, operands));
@@ -82,11 +175,12 @@ static int run(const void *given, const struct sonde_words *operands)
 const struct sonde_command sonde_convert_command = {
 	.name = "convert",
 	.summary = "write profiles in another format, merged and filtered",
-	.usages = { "[OPTION]... [FILE]... -o FILE" },
+	.usages = { "[OPTION]... [FILE]... -o FILE", "[OPTION]... [FILE]... --to cpuprofile [-o FOLDER/]" },
 	.examples = {
 		{ "sonde convert -o app.json.gz", "for the Firefox Profiler" },
 		{ "sonde convert app.sonde -o app.pb.gz", "for go tool pprof" },
 		{ "sonde convert --to folded -o -", "for flame graph scripts" },
+		{ "sonde convert trace.json --to cpuprofile", "a file for each thread" },
 		{ "sonde convert a.sonde b.sonde -o both.sonde", "merge two captures" },
 	},
 	.groups = {

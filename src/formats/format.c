@@ -1,6 +1,8 @@
 #include "formats/format.h"
 #include "base/text.h"
 #include "formats/capture/capture.h"
+#include "formats/chrome_trace/chrome_trace.h"
+#include "formats/cpuprofile/cpuprofile.h"
 #include "formats/firefox/firefox.h"
 #include "formats/folded/folded.h"
 #include "formats/pprof/pprof.h"
@@ -20,6 +22,8 @@ const struct sonde_format *const sonde_formats[] = {
 	&sonde_firefox_format,
 	&sonde_pprof_format,
 	&sonde_speedscope_format,
+	&sonde_chrome_trace_format,
+	&sonde_cpuprofile_format,
 	&sonde_svg_format,
 	&sonde_folded_format,
 	NULL,

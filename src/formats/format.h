@@ -16,6 +16,8 @@ struct sonde_write_options {
 	uint32_t metric;
 	/// For formats without threads: start each stack with its thread's name.
 	bool thread_prefix;
+	/// For formats that hold one thread: which.
+	uint32_t thread;
 	/// A writer that must drop something says so here, once.
 	struct sonde_notices notices;
 	struct sonde_progress progress;
@@ -37,6 +39,8 @@ struct sonde_format {
 	struct sonde_error *(*write)(const struct sonde_profile *profile,
 				     const struct sonde_write_options *options,
 				     struct sonde_output *output);
+	/// Whether a profile takes a file for each thread. See formats/thread_files.h.
+	bool holds_one_thread;
 };
 
 /// NULL ends the list.
