@@ -1,10 +1,16 @@
 // base/clock.h: clocks and durations, in nanoseconds.
 #pragma once
 #include "base/error.h"
+#include <time.h>
 
 #define SONDE_MICROSECOND INT64_C(1000)
 #define SONDE_MILLISECOND INT64_C(1000000)
 #define SONDE_SECOND INT64_C(1000000000)
+
+static inline int64_t sonde_timespec_ns(struct timespec time)
+{
+	return time.tv_sec * SONDE_SECOND + time.tv_nsec;
+}
 
 int64_t sonde_monotonic_ns(void);
 int64_t sonde_unix_ns(void);

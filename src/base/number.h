@@ -22,3 +22,16 @@ static inline int sonde_hex_digit(uint8_t character)
 	unsigned digit = character - (unsigned)'0', letter = (character | 0x20U) - 'a';
 	return digit < 10 ? (int)digit : letter < 6 ? (int)letter + 10 : -1;
 }
+
+/// Consumes up to 16 hexadecimal digits. False if there is none.
+static inline bool sonde_hex_read(struct sonde_cursor *in, uint64_t *ret)
+{
+	const uint8_t *at = in->at, *end = at + SONDE_MIN(sonde_cursor_left(in), 16);
+	uint64_t value = 0;
+	for (int digit; at < end && (digit = sonde_hex_digit(*at)) >= 0; at++)
+		value = value << 4 | (uint64_t)digit;
+	bool has_digits = at > in->at;
+	in->at = at;
+	*ret = value;
+	return has_digits;
+}

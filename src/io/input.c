@@ -1,4 +1,5 @@
 #include "io/input.h"
+#include "base/clock.h"
 #include "base/temporary.h"
 #include "io/descriptor.h"
 #include "io/source.h"
@@ -132,6 +133,8 @@ struct sonde_error *sonde_input_open(const char *path, struct sonde_input **ret)
 	if (stored->is_regular && lseek(fd, 0, SEEK_CUR) == 0)
 		stored->origin.size = (uint64_t)status.st_size;
 	*ret = decode(stored);
+	if (S_ISREG(status.st_mode))
+		(*ret)->modified_unix_ns = sonde_timespec_ns(status.st_mtim);
 	return NULL;
 }
 
@@ -272,6 +275,16 @@ struct sonde_cursor sonde_input_whole(struct sonde_input *input)
 			map_through_file(input, fd);
 	}
 	return sonde_input_peek(input, SIZE_MAX);
+}
+
+void sonde_input_release(struct sonde_input *input)
+{
+	if (!input->mapping)
+		return;
+	size_t consumed = (size_t)(input->at - (const uint8_t *)input->mapping);
+	madvise(input->mapping, consumed, MADV_DONTNEED);
+	if (input->progress.show)
+		input->progress.show(input->progress.context, consumed, input->mapping_size);
 }
 
 const char *sonde_input_damage(const struct sonde_input *input)

@@ -23,6 +23,8 @@ struct sonde_input {
 	/// The position of `end` in the content.
 	uint64_t end_offset;
 	struct sonde_progress progress;
+	/// When a regular file was last written; 0 for anything else.
+	int64_t modified_unix_ns;
 
 	// The rest is private.
 	uint8_t *storage;
@@ -90,6 +92,9 @@ bool sonde_input_line(struct sonde_input *input, struct sonde_line *ret);
 /// Widens the window to all that is left, for formats that must seek. A plain file is mapped;
 /// other content is mapped from a temporary file if it is large. Valid as long as the input.
 struct sonde_cursor sonde_input_whole(struct sonde_input *input);
+/// For a whole input: shows progress, and gives back the memory of what has been consumed. Those
+/// bytes stay readable.
+void sonde_input_release(struct sonde_input *input);
 
 /// Once the end is reached: why a compressed stream ended early, as a phrase for a warning, or
 /// NULL. All that precedes the damage was delivered.

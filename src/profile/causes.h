@@ -14,6 +14,9 @@
 #define SONDE_CAUSE_STACK_SWITCH "stack_switch"
 #define SONDE_CAUSE_NO_USER_STACK "no_user_stack"
 #define SONDE_CAUSE_UNSUPPORTED_ARCH "unsupported_arch"
+#define SONDE_CAUSE_NO_CALL_GRAPH "no_call_graph"
+#define SONDE_CAUSE_FRAME_POINTERS "frame_pointers"
+#define SONDE_CAUSE_DEPTH_LIMIT "depth_limit"
 
 // SONDE_LOSS_SAMPLES and SONDE_LOSS_RECORDS.
 #define SONDE_CAUSE_RING_FULL "ring_full"

@@ -3,8 +3,7 @@
 #include "base/text.h"
 #include "record/process_image.h"
 #include "symbols/symbolizer.h"
-#include <errno.h>
-#include <fcntl.h>
+#include "unwind/origins.h"
 #include <inttypes.h>
 #include <linux/fs.h>
 #include <sys/ioctl.h>
@@ -25,11 +24,6 @@ struct search {
 	const char *problem;
 };
 
-static int64_t to_ns(struct timespec time)
-{
-	return time.tv_sec * SONDE_SECOND + time.tv_nsec;
-}
-
 /// Inode numbers are reused at once, and a file can be rewritten in place. Devices are not
 /// compared, since overlayfs and btrfs report them differently in different places.
 static bool is_mapped_inode(const struct sonde_map_event *map, int fd, const struct stat *status)
@@ -39,8 +33,8 @@ static bool is_mapped_inode(const struct sonde_map_event *map, int fd, const str
 	    (uint32_t)generation != (uint32_t)map->identity.generation)
 		return false;
 	int64_t mapped_ns = map->event.time_ns + sonde_unix_ns() - sonde_monotonic_ns();
-	bool is_rewritten =
-		to_ns(status->st_mtim) > mapped_ns && to_ns(status->st_ctim) > mapped_ns;
+	bool is_rewritten = sonde_timespec_ns(status->st_mtim) > mapped_ns &&
+			    sonde_timespec_ns(status->st_ctim) > mapped_ns;
 	return status->st_ino == map->identity.inode && !is_rewritten;
 }
 
@@ -82,15 +76,8 @@ static bool try_path(struct search *search, char *path)
 {
 	SONDE_AUTO_FREE char *owned = path;
 	struct stat status;
-	// Opening a device or a FIFO may do something, or block.
-	if (stat(owned, &status) != 0 || !S_ISREG(status.st_mode))
-		return false;
-	SONDE_AUTO_CLOSE int fd = open(owned, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
-	if (fd < 0 && errno == EACCES)
-		search->problem = "this user may not read it";
-	else if (fd < 0 && (errno == EMFILE || errno == ENFILE))
-		search->problem = "too many open files (raise ulimit -n)";
-	if (fd < 0 || fstat(fd, &status) != 0 ||
+	SONDE_AUTO_CLOSE int fd = sonde_open_regular_file(owned, &status, &search->problem);
+	if (fd < 0 ||
 	    (!search->map->identity.build_id[0] && !is_mapped_inode(search->map, fd, &status)))
 		return false;
 	struct sonde_elf *elf = NULL;
@@ -120,12 +107,6 @@ static bool has_own_root(const char *root)
 	       (theirs.st_dev != ours.st_dev || theirs.st_ino != ours.st_ino);
 }
 
-static struct sonde_binary *create_jit(void)
-{
-	return sonde_binary_create_absent(SONDE_BINARY_JIT, "[jit]", "",
-					  "code that was generated at run time");
-}
-
 static struct sonde_binary *open_file(struct sonde_live_binaries *binaries,
 				      const struct sonde_map_event *map)
 {
@@ -136,7 +117,7 @@ static struct sonde_binary *open_file(struct sonde_live_binaries *binaries,
 				 "deleted or replaced before it was read" };
 	find_elf(&search);
 	if (!search.elf && sonde_starts_with(path, "/memfd:") && !map->identity.build_id[0])
-		return create_jit();
+		return sonde_binary_create_jit();
 	if (!search.elf)
 		return sonde_binary_create_absent(SONDE_BINARY_FILE, path, map->identity.build_id,
 						  search.problem);
@@ -150,18 +131,12 @@ static bool is_32_bit_vdso(const struct sonde_map_event *map)
 	return strcmp(map->path, "[vdso]") == 0 && map->start_avma <= UINT32_MAX;
 }
 
-static bool is_anonymous(const char *path)
-{
-	return path[0] != '/' || sonde_starts_with(path, "//anon") ||
-	       sonde_starts_with(path, "/dev/zero") || sonde_starts_with(path, "/SYSV") ||
-	       sonde_starts_with(path, "/anon_hugepage");
-}
-
 static struct sonde_binary *open_binary(struct sonde_live_binaries *binaries,
 					const struct sonde_map_event *map)
 {
 	if (strcmp(map->path, "[vdso]") != 0)
-		return is_anonymous(map->path) ? create_jit() : open_file(binaries, map);
+		return sonde_is_anonymous_mapping(map->path) ? sonde_binary_create_jit()
+							     : open_file(binaries, map);
 	struct sonde_elf *elf = is_32_bit_vdso(map) ? NULL : sonde_own_vdso();
 	return elf ? sonde_binary_create(map->path, elf, NULL)
 		   : sonde_binary_create_absent(SONDE_BINARY_FILE, map->path, "", "");

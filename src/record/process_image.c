@@ -2,7 +2,6 @@
 #include "record/proc.h"
 #include <elf.h>
 #include <fcntl.h>
-#include <sys/auxv.h>
 #include <unistd.h>
 
 enum { MAX_IMAGE_SIZE = 512 << 20 };
@@ -87,16 +86,4 @@ struct sonde_elf *sonde_process_image(const struct sonde_map_event *map)
 	if (!drop_section_headers(&image, &base_svma))
 		return NULL;
 	return open_image(&image, mappings.items[first].start_avma - base_svma);
-}
-
-struct sonde_elf *sonde_own_vdso(void)
-{
-	const Elf64_Ehdr *header = (const Elf64_Ehdr *)getauxval(AT_SYSINFO_EHDR); // NOLINT
-	if (!header)
-		return NULL;
-	// Its section headers come last.
-	SONDE_SCOPED(sonde_buffer) image = { 0 };
-	sonde_buffer_add(&image, header,
-			 header->e_shoff + (size_t)header->e_shnum * header->e_shentsize);
-	return open_image(&image, 0);
 }

@@ -6,5 +6,3 @@
 /// What the process has loaded of the mapped file: its code, unwind tables and dynamic symbols.
 /// NULL if the mapping is gone or its memory may not be read.
 struct sonde_elf *sonde_process_image(const struct sonde_map_event *map);
-/// The kernel gives every 64-bit process the vDSO that it gave us. NULL if there is none.
-struct sonde_elf *sonde_own_vdso(void);

@@ -6,6 +6,7 @@ sources += files(
   'cfi_program.c',
   'expression.c',
   'namer.c',
+  'origins.c',
   'stacks.c',
   'tasks.c',
   'walk.c',

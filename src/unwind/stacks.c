@@ -47,6 +47,11 @@ static uint32_t store_location(struct sonde_stacks *stacks, struct sonde_walked_
 	return frame.site->location;
 }
 
+uint32_t sonde_stacks_location(struct sonde_stacks *stacks, struct sonde_walked_frame frame)
+{
+	return frame.site->location ?: store_location(stacks, frame);
+}
+
 static uint32_t extend(struct sonde_stacks *stacks, size_t depth, uint32_t parent,
 		       uint32_t location)
 {
@@ -69,11 +74,9 @@ uint32_t sonde_stacks_store(struct sonde_stacks *stacks, const struct sonde_walk
 				stacks->profile, SONDE_TRUNCATED_NAME, NULL);
 		stack = extend(stacks, depth++, 0, stacks->truncated_location);
 	}
-	for (size_t i = frames->count; i-- > 0;) {
-		struct sonde_walked_frame frame = frames->items[i];
+	for (size_t i = frames->count; i-- > 0;)
 		stack = extend(stacks, depth++, stack,
-			       frame.site->location ?: store_location(stacks, frame));
-	}
+			       sonde_stacks_location(stacks, frames->items[i]));
 	return stack;
 }
 

@@ -16,4 +16,6 @@ struct sonde_stacks {
 /// The stack's id. A cut one gets SONDE_TRUNCATED_NAME as its root.
 uint32_t sonde_stacks_store(struct sonde_stacks *stacks, const struct sonde_walked_frames *frames,
 			    bool is_cut);
+/// The frame's location, for stacks that also hold frames from elsewhere.
+uint32_t sonde_stacks_location(struct sonde_stacks *stacks, struct sonde_walked_frame frame);
 void sonde_stacks_deinit(struct sonde_stacks *stacks);
