@@ -5,10 +5,13 @@
 #include "formats/cpuprofile/cpuprofile.h"
 #include "formats/firefox/firefox.h"
 #include "formats/folded/folded.h"
+#include "formats/perf_data/perf_data.h"
+#include "formats/perf_script/perf_script.h"
 #include "formats/pprof/pprof.h"
 #include "formats/speedscope/speedscope.h"
 #include "formats/svg/svg.h"
 #include "formats/unknown.h"
+#include "formats/v8_log/v8_log.h"
 #include "io/output.h"
 #include "profile/builder.h"
 #include <strings.h>
@@ -19,12 +22,15 @@ enum { HEAD_SIZE = 64 * 1024 };
 // clang-format off
 const struct sonde_format *const sonde_formats[] = {
 	&sonde_capture_format,
+	&sonde_perf_data_format,
 	&sonde_firefox_format,
 	&sonde_pprof_format,
 	&sonde_speedscope_format,
 	&sonde_chrome_trace_format,
 	&sonde_cpuprofile_format,
 	&sonde_svg_format,
+	&sonde_v8_log_format,
+	&sonde_perf_script_format,
 	&sonde_folded_format,
 	NULL,
 };

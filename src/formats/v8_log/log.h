@@ -1,0 +1,45 @@
+// formats/v8_log/log.h: what is known while a log is read.
+#pragma once
+#include "formats/leaf_categories.h"
+#include "formats/v8_log/code_map.h"
+#include "formats/v8_log/fields.h"
+#include "formats/v8_log/libraries.h"
+#include "profile/samples.h"
+
+/// An address as the log spells it, without "0x", and the code that was there.
+struct sonde_v8_seen_address {
+	uint64_t digits[2];
+	/// It holds until the code map's count of removals changes.
+	uint32_t removals;
+	uint32_t location;
+};
+
+enum { SONDE_V8_SEEN_BITS = 17 };
+
+struct sonde_v8_log {
+	struct sonde_profile *profile;
+	/// Both are 0 if the log does not say.
+	int64_t major, minor;
+	struct sonde_v8_code_map codes;
+	struct sonde_v8_libraries libraries;
+	struct sonde_leaf_categories leaves;
+	struct sonde_buffer text;
+	/// The functions that have been compiled.
+	struct sonde_map compiled;
+	uint64_t recompilations;
+
+	struct sonde_v8_seen_address *seen;
+	/// The locations of the tick being read, innermost first.
+	SONDE_VECTOR(uint32_t) locations;
+	struct sonde_sample sample;
+};
+
+static inline bool sonde_v8_has_quotes(const struct sonde_v8_log *log)
+{
+	return log->major < 7;
+}
+
+/// Each takes the fields after the line's first, and fails the cursor if they make no sense.
+void sonde_v8_add_code(struct sonde_v8_log *log, struct sonde_cursor *in);
+/// 16 bytes after the line must be readable.
+void sonde_v8_add_tick(struct sonde_v8_log *log, struct sonde_cursor *in);
