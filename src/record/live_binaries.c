@@ -26,16 +26,19 @@ struct search {
 
 /// Inode numbers are reused at once, and a file can be rewritten in place. Devices are not
 /// compared, since overlayfs and btrfs report them differently in different places.
-static bool is_mapped_inode(const struct sonde_map_event *map, int fd, const struct stat *status)
+static bool is_mapped_inode(const struct sonde_map_event *map, int fd)
 {
+	struct stat status;
+	if (fstat(fd, &status) != 0)
+		return false;
 	long generation = 0;
 	if (map->identity.generation != 0 && ioctl(fd, FS_IOC_GETVERSION, &generation) == 0 &&
 	    (uint32_t)generation != (uint32_t)map->identity.generation)
 		return false;
 	int64_t mapped_ns = map->event.time_ns + sonde_unix_ns() - sonde_monotonic_ns();
-	bool is_rewritten = sonde_timespec_ns(status->st_mtim) > mapped_ns &&
-			    sonde_timespec_ns(status->st_ctim) > mapped_ns;
-	return status->st_ino == map->identity.inode && !is_rewritten;
+	bool is_rewritten = sonde_timespec_ns(status.st_mtim) > mapped_ns &&
+			    sonde_timespec_ns(status.st_ctim) > mapped_ns;
+	return status.st_ino == map->identity.inode && !is_rewritten;
 }
 
 /// Builds and scripts overwrite their files in place, maybe before the last name is found, so
@@ -44,7 +47,7 @@ static bool should_copy(const struct search *search, size_t size)
 {
 	bool is_packaged =
 		sonde_starts_with(search->path, "/usr/") || sonde_starts_with(search->path, "/lib");
-	return search->map->identity.build_id[0] && !is_packaged && size <= MAX_COPIED_FILE &&
+	return !is_packaged && size <= MAX_COPIED_FILE &&
 	       search->binaries->copied_bytes + size <= MAX_COPIED_BYTES;
 }
 
@@ -77,14 +80,16 @@ static bool try_path(struct search *search, char *path)
 	SONDE_AUTO_FREE char *owned = path;
 	struct stat status;
 	SONDE_AUTO_CLOSE int fd = sonde_open_regular_file(owned, &status, &search->problem);
-	if (fd < 0 ||
-	    (!search->map->identity.build_id[0] && !is_mapped_inode(search->map, fd, &status)))
+	if (fd < 0)
 		return false;
-	struct sonde_elf *elf = NULL;
+	SONDE_AUTO(sonde_elf) elf = NULL;
 	SONDE_AUTO(sonde_error) error = read_elf(search, fd, (size_t)status.st_size, &elf);
+	// Asked after the copy is made, so that it speaks for the copy too.
+	if (!search->map->identity.build_id[0] && !is_mapped_inode(search->map, fd))
+		return false;
 	if (error)
 		search->problem = "damaged, or not an ELF file";
-	return accept_elf(search, elf);
+	return accept_elf(search, SONDE_MOVE(elf));
 }
 
 static void find_elf(struct search *search)
@@ -142,13 +147,26 @@ static struct sonde_binary *open_binary(struct sonde_live_binaries *binaries,
 		   : sonde_binary_create_absent(SONDE_BINARY_FILE, map->path, "", "");
 }
 
+/// An inode is the same after its file is rewritten in place, but this is not.
+static int64_t modified_ns(const struct sonde_map_event *map)
+{
+	if (map->identity.build_id[0] || sonde_is_anonymous_mapping(map->path))
+		return 0;
+	SONDE_AUTO_FREE char *path =
+		sonde_format("/proc/%d/root%s", map->event.task.pid, map->path);
+	struct stat status;
+	if (stat(path, &status) != 0 && stat(map->path, &status) != 0)
+		return 0;
+	return sonde_timespec_ns(status.st_ctim);
+}
+
 struct sonde_binary *sonde_live_binaries_find(struct sonde_live_binaries *binaries,
 					      const struct sonde_map_event *map)
 {
 	const struct sonde_file_identity *identity = &map->identity;
-	SONDE_AUTO_FREE char *key =
-		sonde_format("%s %" PRIx64 " %" PRIx64 " %d %s", identity->build_id,
-			     identity->inode, identity->generation, is_32_bit_vdso(map), map->path);
+	SONDE_AUTO_FREE char *key = sonde_format(
+		"%s %" PRIx64 " %" PRIx64 " %" PRId64 " %d %s", identity->build_id, identity->inode,
+		identity->generation, modified_ns(map), is_32_bit_vdso(map), map->path);
 	uint32_t id = sonde_strings_intern(&binaries->keys, key, strlen(key));
 	sonde_vector_extend(&binaries->by_key, (size_t)id + 1);
 	struct sonde_binary *known = binaries->by_key.items[id];

@@ -232,6 +232,11 @@ bool sonde_observer_apply(struct sonde_observer *observer, size_t count)
 	return false;
 }
 
+bool sonde_observer_has_seen_code(const struct sonde_observer *observer)
+{
+	return observer->binaries.by_key.count > 0;
+}
+
 void sonde_observer_finish(struct sonde_observer *observer)
 {
 	sonde_namer_finish(observer->stacks.namer);

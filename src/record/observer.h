@@ -18,5 +18,7 @@ void sonde_observer_take(struct sonde_observer *observer, struct sonde_buffer *e
 			 int64_t complete_until_ns);
 /// Applies at most `count` of them. True if some are left.
 bool sonde_observer_apply(struct sonde_observer *observer, size_t count);
+/// Whether any process has mapped any code.
+bool sonde_observer_has_seen_code(const struct sonde_observer *observer);
 /// Waits until every location has its name.
 void sonde_observer_finish(struct sonde_observer *observer);

@@ -141,10 +141,7 @@ struct sonde_error *sonde_session_record(struct sonde_session *session, struct s
 		session->control.is_asked_to_stop = true;
 	}
 	SONDE_TRY(sonde_worker_finish(pump.worker, &pump.events, end_ns));
-	// Any program that is watched is named by its exec.
-	bool was_seen =
-		session->profile->processes.count > 1 && session->profile->processes.items[1].name;
-	if (!error && session->options->command && !was_seen)
+	if (!error && session->options->command && !sonde_observer_has_seen_code(session->observer))
 		sonde_notify(
 			session->options->notices,
 			"the kernel hid %s from us: it gains privileges, or may not be read. Run sonde with sudo",
