@@ -199,6 +199,8 @@ void sonde_profile_drop_indexes(struct sonde_profile *profile)
 struct sonde_error *sonde_profile_finish(struct sonde_profile *profile)
 {
 	SONDE_TRY(sonde_profile_validate(profile));
+	if (profile->metrics.count == 0)
+		sonde_profile_metric(profile, SONDE_METRIC_SAMPLES, SONDE_UNIT_COUNT);
 	for (size_t id = 1; id < profile->locations.count; id++) {
 		const struct sonde_location *location = &profile->locations.items[id];
 		if (profile->names.items[id] == 0)

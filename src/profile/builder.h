@@ -80,7 +80,7 @@ void sonde_profile_forget_events(struct sonde_profile *profile);
 void sonde_profile_drop_indexes(struct sonde_profile *profile);
 
 /// Makes the profile ready to be read: names the locations that have no name, puts each thread's
-/// samples in time order, and validates the tables.
+/// samples in time order, sees that the default metric exists, and validates the tables.
 SONDE_MUST_USE struct sonde_error *sonde_profile_finish(struct sonde_profile *profile);
 /// Checks that every id in the tables exists and that no chain can loop.
 SONDE_MUST_USE struct sonde_error *sonde_profile_validate(const struct sonde_profile *profile);
