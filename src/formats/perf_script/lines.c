@@ -1,9 +1,10 @@
 #include "formats/perf_script/lines.h"
+#include "base/clock.h"
 #include "base/number.h"
 #include "base/text.h"
 #include "profile/profile.h"
 
-enum { MAX_HEADER_WORDS = 24, MAX_DIGITS = 18, MIN_TIME_DECIMALS = 6 };
+enum { MAX_HEADER_WORDS = 24, MAX_DIGITS = 18 };
 
 static bool is_digit(char character)
 {
@@ -64,17 +65,24 @@ static bool parse_cpu(struct sonde_string word, int64_t *ret)
 	       parse_number(between(word.text + 1, end_of(word) - 1), ret);
 }
 
-static bool parse_time(struct sonde_string word, int64_t *ret)
+/// Old versions of simpleperf, which put a tab after the time, do not pad its microseconds.
+static bool parse_time(struct sonde_string word, bool precedes_tab, int64_t *ret)
 {
 	if (!is_digit(word.text[0]) || end_of(word)[-1] != ':')
 		return false;
 	const char *point = memchr(word.text, '.', word.size);
-	struct sonde_cursor in = sonde_cursor_over(word.text, word.size - 1);
-	struct sonde_decimal seconds;
-	if (!point || end_of(word) - point < MIN_TIME_DECIMALS + 2 ||
-	    !sonde_decimal_read(&in, &seconds) || sonde_cursor_left(&in) > 0)
+	if (!point)
 		return false;
-	*ret = sonde_decimal_scale(seconds, 9);
+	struct sonde_string decimals = between(point + 1, end_of(word) - 1);
+	int64_t seconds, fraction;
+	if (decimals.size > 9 || (decimals.size < 6 && !precedes_tab) ||
+	    !parse_number(decimals, &fraction) ||
+	    !parse_number(between(word.text, point), &seconds) ||
+	    seconds >= INT64_MAX / SONDE_SECOND)
+		return false;
+	for (size_t i = SONDE_MAX(decimals.size, 6); i < 9; i++)
+		fraction *= 10;
+	*ret = seconds * SONDE_SECOND + fraction;
 	return true;
 }
 
@@ -156,7 +164,8 @@ bool sonde_script_parse_header(struct sonde_string line, struct sonde_script_hea
 	size_t count = 0;
 	for (; rest.size > 0 && count < MAX_HEADER_WORDS; count++) {
 		words[count] = take_word(&rest);
-		if (parse_time(words[count], &ret->time_ns)) {
+		bool precedes_tab = rest.size > 0 && *end_of(words[count]) == '\t';
+		if (parse_time(words[count], precedes_tab, &ret->time_ns)) {
 			parse_left(words, count, ret);
 			parse_after_time(rest, ret);
 			return true;
