@@ -24,6 +24,7 @@ libraries = [
   cc.find_library('m'),
 ]
 cc.has_header('xxhash.h', required: true)
+cc.has_header('dwarf.h', required: true)
 
 embed = find_program('scripts/embed')
 sources = []
