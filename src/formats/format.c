@@ -7,6 +7,7 @@
 #include "formats/folded/folded.h"
 #include "formats/perf_data/perf_data.h"
 #include "formats/perf_script/perf_script.h"
+#include "formats/perfetto/perfetto.h"
 #include "formats/pprof/pprof.h"
 #include "formats/speedscope/speedscope.h"
 #include "formats/svg/svg.h"
@@ -25,6 +26,7 @@ const struct sonde_format *const sonde_formats[] = {
 	&sonde_perf_data_format,
 	&sonde_firefox_format,
 	&sonde_pprof_format,
+	&sonde_perfetto_format,
 	&sonde_speedscope_format,
 	&sonde_chrome_trace_format,
 	&sonde_cpuprofile_format,
