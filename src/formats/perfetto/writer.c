@@ -105,10 +105,8 @@ static void write_clocks(struct perfetto_writer *writer)
 
 static uint32_t unique_number(struct sonde_map *used, int64_t number, uint32_t *next_made_up)
 {
-	bool is_free = number >= 0 && number < FIRST_MADE_UP_NUMBER &&
-		       !sonde_map_get(used, (uint64_t)number);
-	if (!is_free)
-		return (*next_made_up)++;
+	while (number < 0 || number > INT32_MAX || sonde_map_get(used, (uint64_t)number))
+		number = (*next_made_up)++;
 	sonde_map_set(used, (uint64_t)number, 1);
 	return (uint32_t)number;
 }
