@@ -1,6 +1,7 @@
 """go tool pprof must find the figures that sonde reports."""
 
 import re
+from pathlib import Path
 
 from judge_case import WORKER, JudgeCase, by_name
 
@@ -57,3 +58,11 @@ class PprofTest(JudgeCase):
                 self.report(capture, "--metric", metric)["total"],
             )
         self.assertIn("the kernel's buffer was full", self.pprof("-comments"))
+
+    def test_profile_from_a_go_program_reads_as_pprof_shows_it(self):
+        self.tool("go", "run", Path(__file__).with_name("profiled.go"))
+        functions = self.report("profile.pb.gz")["functions"]
+        top = self.top("-sample_index=samples", "-symbolize=none")
+        self.assertIn("main.main", by_name(top, "total"))
+        for field in ["self", "total"]:
+            self.assertEqual(by_name(functions, field), by_name(top, field))
