@@ -9,9 +9,11 @@ from collections import Counter
 from sonde_case import SondeCase
 
 PROGRAM = """
-function hashLoop(n) { let h = 1; for (let i = 0; i < n; i++) h = (h * 31 + i) % 1000003; return h; }
+function hashLoop(n) {
+  let h = 1; for (let i = 0; i < n; i++) h = (h * 31 + i) % 1000003; return h; }
 function fib(n) { return n < 2 ? n : fib(n - 1) + fib(n - 2); }
-for (let i = 0; i < 30; i++) { hashLoop(1e6); fib(28); JSON.stringify(new Array(5e4).fill({ i })); }
+for (let i = 0; i < 30; i++) {
+  hashLoop(1e6); fib(28); JSON.stringify(new Array(5e4).fill({ i })); }
 """
 
 

@@ -91,6 +91,19 @@ TEST(frames_under_a_bad_header_join_no_sample)
 	assert_stacks(profile, "1 leaf\n");
 }
 
+TEST(a_sample_on_one_line_keeps_its_frame_and_arguments_are_none)
+{
+	SONDE_AUTO(sonde_profile)
+	profile = read_text(
+		"    a 1 1.000000: x:y: 401000 leaf (/a)\n  a[1000]\n    a 1 1.000001: x:y: add 3\n",
+		NULL);
+	assert_string_equal(
+		sonde_profile_text(profile,
+				   profile->functions.items[leaf_at(profile, 0).function].name),
+		"leaf");
+	assert_int_equal(sample_at(profile, 1).stack, 0);
+}
+
 TEST(damage_is_survived)
 {
 	assert_survives_damage(script, strlen(script));
@@ -101,4 +114,5 @@ TEST_MAIN(cmocka_unit_test(headers_of_every_shape),
 	  cmocka_unit_test(frames_keep_inlining_and_lines_and_lose_junk),
 	  cmocka_unit_test(a_cut_name_is_dropped_and_its_stack_marked),
 	  cmocka_unit_test(frames_under_a_bad_header_join_no_sample),
+	  cmocka_unit_test(a_sample_on_one_line_keeps_its_frame_and_arguments_are_none),
 	  cmocka_unit_test(damage_is_survived))

@@ -57,6 +57,16 @@ TEST(old_logs_have_quotes_and_no_times)
 	assert_int_equal(sample_at(profile, 0).time_ns, SONDE_NO_TIME);
 }
 
+TEST(callers_of_every_length_and_case_are_found)
+{
+	SONDE_AUTO(sonde_profile)
+	profile = read_text(
+		"code-creation,Stub,0x9,1,a\ncode-creation,Stub,0xfedcba9876543210,1,b\n"
+		"code-creation,Stub,0xabc,1,c\ntick,0x9,1,0,0x0,0,0x9,0xfedcba9876543210,0xABC,0xabc,0xabd,0x9\n",
+		NULL);
+	assert_stacks(profile, "1 Stub: a;Stub: c;Stub: c;Stub: b;Stub: a;Stub: a\n");
+}
+
 TEST(the_code_map_agrees_with_an_array)
 {
 	enum { SIZE = 8000 };
@@ -77,6 +87,7 @@ TEST(the_code_map_agrees_with_an_array)
 		uint64_t probe = test_random(&seed) % SIZE;
 		const struct sonde_v8_code *code = sonde_v8_code_map_find(&map, probe);
 		assert_int_equal(code ? code->location : 0, owners[probe]);
+		assert_int_equal(sonde_v8_code_map_location(&map, probe), owners[probe]);
 	}
 	assert_true(map.blocks.count > 2);
 }
@@ -89,4 +100,5 @@ TEST(damage_is_survived)
 TEST_MAIN(cmocka_unit_test(ticks_follow_the_code_as_it_moves),
 	  cmocka_unit_test(tiers_share_a_function),
 	  cmocka_unit_test(old_logs_have_quotes_and_no_times),
+	  cmocka_unit_test(callers_of_every_length_and_case_are_found),
 	  cmocka_unit_test(the_code_map_agrees_with_an_array), cmocka_unit_test(damage_is_survived))

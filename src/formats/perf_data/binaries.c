@@ -58,7 +58,11 @@ static bool is_mapped_inode(const struct sonde_perf_binaries *binaries,
 		mapping->time_ns, sonde_unix_ns() - sonde_monotonic_ns() + SONDE_SECOND);
 	if (mapping->time_ns > 0)
 		latest_ns = SONDE_MIN(latest_ns, mapped_ns);
-	return is_this_machine(binaries) && status->st_ino == mapping->inode &&
+	// An unfinished file does not name its machine. Devices alone would not do, since overlayfs
+	// and btrfs report them differently in different places.
+	bool is_here =
+		binaries->host ? is_this_machine(binaries) : status->st_dev == mapping->device;
+	return is_here && status->st_ino == mapping->inode &&
 	       sonde_timespec_ns(status->st_ctim) <= latest_ns;
 }
 

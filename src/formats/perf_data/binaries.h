@@ -6,7 +6,7 @@
 struct sonde_perf_mapping {
 	uint64_t start_avma, size, file_offset;
 	/// 0 if unknown.
-	uint64_t inode;
+	uint64_t inode, device;
 	int64_t time_ns;
 	/// `build_id` may be "".
 	const char *path, *build_id;

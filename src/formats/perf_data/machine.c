@@ -1,6 +1,7 @@
 #include "formats/perf_data/machine.h"
 #include "base/text.h"
 #include "profile/builder.h"
+#include <sys/sysmacros.h>
 
 /// The meaning of a record's `misc` bits depends on its type.
 enum { MMAP_DATA = 1 << 13, COMM_EXEC = 1 << 13, FORK_MADE_UP = 1 << 13, MMAP_BUILD_ID = 1 << 14 };
@@ -37,11 +38,12 @@ static struct sonde_task_id read_task(struct sonde_cursor *in)
 }
 
 static void read_identity(struct sonde_cursor in, uint16_t misc, struct sonde_buffer *build_id,
-			  uint64_t *ret_inode)
+			  struct sonde_perf_mapping *map)
 {
 	if (!(misc & MMAP_BUILD_ID)) {
-		sonde_cursor_skip(&in, 8); // device
-		*ret_inode = sonde_cursor_le64(&in);
+		uint32_t major = sonde_cursor_le32(&in), minor = sonde_cursor_le32(&in);
+		map->device = makedev(major, minor);
+		map->inode = sonde_cursor_le64(&in);
 		return;
 	}
 	size_t size = sonde_cursor_le32(&in) & 0xff;
@@ -63,7 +65,7 @@ static bool apply_map(struct sonde_perf_machine *machine, const struct sonde_per
 	SONDE_SCOPED(sonde_buffer) build_id = { 0 };
 	if (record->type == SONDE_PERF_MMAP2) {
 		read_identity(sonde_cursor_take(&in, 4 + MAX_BUILD_ID_SIZE), record->misc,
-			      &build_id, &map.inode);
+			      &build_id, &map);
 		sonde_cursor_skip(&in, 8); // protection, flags
 	}
 	SONDE_AUTO_FREE char *path = sonde_strdup(sonde_cursor_cstr(&in));

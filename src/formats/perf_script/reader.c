@@ -83,6 +83,18 @@ static bool take_record(struct reader *reader, struct sonde_string text)
 	return true;
 }
 
+static bool add_header_frame(struct reader *reader, struct sonde_string rest)
+{
+	enum { LOWEST_ADDRESS = 0x10000 };
+	struct sonde_script_frame frame;
+	if (rest.size > 0 && sonde_script_frames_add_known(&reader->frames, rest))
+		return true;
+	// A tracepoint's arguments may start with a word such as "add" or "3".
+	return sonde_script_parse_frame(rest, &frame) &&
+	       (frame.has_module_column || frame.address >= LOWEST_ADDRESS) &&
+	       sonde_script_frames_add(&reader->frames, rest);
+}
+
 static void open_sample(struct reader *reader, const struct sonde_script_header *header)
 {
 	close_sample(reader);
@@ -94,10 +106,7 @@ static void open_sample(struct reader *reader, const struct sonde_script_header 
 	reader->sample.time_ns = header->time_ns;
 	reader->sample.thread = thread_of(reader, header);
 	reader->sample.cpu = header->cpu <= INT32_MAX ? (int32_t)header->cpu : SONDE_NO_NUMBER;
-	reader->has_frame_in_header =
-		header->rest.size > 0 &&
-		(sonde_script_frames_add_known(&reader->frames, header->rest) ||
-		 sonde_script_frames_add(&reader->frames, header->rest));
+	reader->has_frame_in_header = add_header_frame(reader, header->rest);
 }
 
 static bool is_comment(struct sonde_string line)
@@ -142,13 +151,12 @@ static bool add_line(struct reader *reader, struct sonde_string line)
 		return true;
 	}
 	if (may_be_frame && is_source_line(line) && reader->frames.pending.count > 0 &&
-	    memchr(line.text, ':', line.size) &&
 	    !sonde_script_parse_frame(line, &(struct sonde_script_frame){ 0 })) {
 		sonde_script_frames_add_source(&reader->frames, line);
 		return true;
 	}
 	if (may_be_frame)
-		return add_frame(reader, line) || is_source_line(line);
+		return add_frame(reader, line);
 	// The frames under a header that is not understood belong to no earlier sample.
 	close_sample(reader);
 	return false;

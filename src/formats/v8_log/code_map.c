@@ -28,10 +28,13 @@ const struct sonde_v8_code *sonde_v8_code_map_find(const struct sonde_v8_code_ma
 static void remove_code(struct sonde_v8_code_map *map, struct sonde_v8_code *code)
 {
 	struct sonde_v8_code_block *block = block_for(map, code->start);
+	uint64_t first = code->start / SONDE_V8_REGION_SIZE,
+		 last = (code->end - 1) / SONDE_V8_REGION_SIZE;
+	for (uint64_t i = 0; i <= last - first && i < SONDE_V8_REGIONS; i++)
+		map->removals[(first + i) % SONDE_V8_REGIONS]++;
 	block->codes.count--;
 	memmove(code, code + 1,
 		(size_t)(block->codes.items + block->codes.count - code) * sizeof *code);
-	map->removals++;
 	if (block == map->blocks.items)
 		return;
 	if (block->codes.count > 0) {
@@ -71,6 +74,8 @@ void sonde_v8_code_map_add(struct sonde_v8_code_map *map, struct sonde_v8_code c
 {
 	if (code.end <= code.start)
 		return;
+	if (!map->answers)
+		map->answers = sonde_alloc(SONDE_V8_ANSWER_SETS, 2 * sizeof *map->answers);
 	sonde_vector_extend(&map->blocks, 1);
 	for (struct sonde_v8_code *old;
 	     (old = last_up_to(map, code.end - 1)) && old->end > code.start;)
@@ -90,4 +95,5 @@ void sonde_v8_code_map_deinit(struct sonde_v8_code_map *map)
 	sonde_vector_each(block, &map->blocks)
 		sonde_vector_deinit(&block->codes);
 	sonde_vector_deinit(&map->blocks);
+	free(map->answers);
 }

@@ -1,6 +1,9 @@
 // formats/v8_log/code_map.h: where V8's code is, at one line of the log. All zeros is an empty map.
 #pragma once
+#include "base/hash.h"
 #include "base/vector.h"
+
+enum { SONDE_V8_ANSWER_SETS = 1 << 16, SONDE_V8_REGIONS = 4096, SONDE_V8_REGION_SIZE = 1024 };
 
 struct sonde_v8_code {
 	uint64_t start, end;
@@ -14,11 +17,19 @@ struct sonde_v8_code_block {
 	SONDE_VECTOR(struct sonde_v8_code) codes;
 };
 
+/// An earlier lookup. It holds as long as its region's count of removals.
+struct sonde_v8_answer {
+	uint64_t address;
+	uint32_t removals, location;
+};
+
 struct sonde_v8_code_map {
 	/// By address, and kept short, so that a change moves little.
 	SONDE_VECTOR(struct sonde_v8_code_block) blocks;
-	/// Grows whenever code leaves an address.
-	uint64_t removals;
+	/// Two for each set, the newer first. NULL until code is added.
+	struct sonde_v8_answer *answers;
+	/// How often code has left each region. Distant addresses share regions.
+	uint32_t removals[SONDE_V8_REGIONS];
 };
 
 /// The new code removes all that it overlaps.
@@ -30,3 +41,36 @@ bool sonde_v8_code_map_remove(struct sonde_v8_code_map *map, uint64_t start,
 const struct sonde_v8_code *sonde_v8_code_map_find(const struct sonde_v8_code_map *map,
 						   uint64_t address);
 void sonde_v8_code_map_deinit(struct sonde_v8_code_map *map);
+
+static inline struct sonde_v8_answer *sonde_v8_answers_for(const struct sonde_v8_code_map *map,
+							   uint64_t address)
+{
+	return &map->answers[sonde_hash_u64(address) % SONDE_V8_ANSWER_SETS * 2];
+}
+
+/// Starts loading what sonde_v8_code_map_location() will need.
+static inline void sonde_v8_code_map_prefetch(const struct sonde_v8_code_map *map, uint64_t address)
+{
+	if (map->answers)
+		__builtin_prefetch(sonde_v8_answers_for(map, address));
+}
+
+/// The location of the code at the address, or 0. It is much faster than finding the code.
+static inline uint32_t sonde_v8_code_map_location(struct sonde_v8_code_map *map, uint64_t address)
+{
+	if (!map->answers)
+		return 0;
+	struct sonde_v8_answer *set = sonde_v8_answers_for(map, address);
+	struct sonde_v8_answer *answer = &set[set[0].address != address];
+	uint32_t removals = map->removals[address / SONDE_V8_REGION_SIZE % SONDE_V8_REGIONS];
+	if (SONDE_LIKELY(answer->address == address && answer->removals == removals &&
+			 answer->location))
+		return answer->location;
+	const struct sonde_v8_code *code = sonde_v8_code_map_find(map, address);
+	if (!code)
+		return 0;
+	if (answer != set)
+		set[1] = set[0];
+	set[0] = (struct sonde_v8_answer){ address, removals, code->location };
+	return code->location;
+}

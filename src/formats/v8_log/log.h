@@ -6,16 +6,6 @@
 #include "formats/v8_log/libraries.h"
 #include "profile/samples.h"
 
-/// An address as the log spells it, without "0x", and the code that was there.
-struct sonde_v8_seen_address {
-	uint64_t digits[2];
-	/// It holds until the code map's count of removals changes.
-	uint32_t removals;
-	uint32_t location;
-};
-
-enum { SONDE_V8_SEEN_BITS = 17 };
-
 struct sonde_v8_log {
 	struct sonde_profile *profile;
 	/// Both are 0 if the log does not say.
@@ -28,9 +18,8 @@ struct sonde_v8_log {
 	struct sonde_map compiled;
 	uint64_t recompilations;
 
-	struct sonde_v8_seen_address *seen;
-	/// The locations of the tick being read, innermost first.
-	SONDE_VECTOR(uint32_t) locations;
+	/// The addresses of the callers in the tick being read, innermost first.
+	SONDE_VECTOR(uint64_t) callers;
 	struct sonde_sample sample;
 };
 

@@ -12,8 +12,7 @@ static void sonde_v8_log_deinit(struct sonde_v8_log *log)
 	sonde_leaf_categories_deinit(&log->leaves);
 	sonde_buffer_deinit(&log->text);
 	sonde_map_deinit(&log->compiled);
-	sonde_vector_deinit(&log->locations);
-	free(log->seen);
+	sonde_vector_deinit(&log->callers);
 }
 
 static void read_version(struct sonde_v8_log *log, struct sonde_cursor *in)
@@ -139,7 +138,6 @@ static struct sonde_error *read_log(struct sonde_input *input,
 		.profile = profile,
 		.libraries = { .stacks.profile = profile, .log_unix_ns = input->modified_unix_ns },
 		.leaves.profile = profile,
-		.seen = sonde_alloc(1 << SONDE_V8_SEEN_BITS, sizeof(struct sonde_v8_seen_address)),
 		.sample = SONDE_BLANK_SAMPLE,
 	};
 	log.sample.thread = sonde_profile_add_thread(profile, 0, SONDE_NO_NUMBER);

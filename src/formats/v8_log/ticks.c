@@ -55,84 +55,77 @@ static struct tick read_columns(struct sonde_cursor *in)
 	return tick;
 }
 
-static uint32_t locate(struct sonde_v8_log *log, uint64_t address, bool is_return_address)
+static inline uint32_t locate(struct sonde_v8_log *log, uint64_t address, bool is_return_address)
 {
-	const struct sonde_v8_code *code = sonde_v8_code_map_find(&log->codes, address);
-	return code ? code->location
-		    : sonde_v8_libraries_find(&log->libraries, address, is_return_address);
+	return sonde_v8_code_map_location(&log->codes, address)
+		       ?: sonde_v8_libraries_find(&log->libraries, address, is_return_address);
 }
 
-/// Consumes a caller that is spelled "0x..." and lies in V8's code. Else 0, and nothing is
-/// consumed.
-static inline uint32_t take_usual_caller(struct sonde_v8_log *log, struct sonde_cursor *in)
+/// Consumes "0x", up to 16 lower-case digits and a comma, converting all digits at once. False,
+/// and nothing is consumed, for any other spelling.
+static inline bool take_usual_address(struct sonde_cursor *in, uint64_t *ret)
 {
-	static const sonde_lanes positions = {
-		0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15
-	};
+	typedef uint16_t pairs __attribute__((vector_size(SONDE_SCAN_SIZE)));
+	typedef uint8_t bytes __attribute__((vector_size(sizeof *ret)));
 	if (!sonde_v8_is_at_address(in))
-		return 0;
+		return false;
 	sonde_lanes text = sonde_lanes_load(in->at + 2);
 	size_t size = (size_t)__builtin_ctz(sonde_lanes_mask(text == ',') | 1U << SONDE_SCAN_SIZE);
-	size = SONDE_MIN(size, sonde_cursor_left(in) - 2);
-	if (size == SONDE_SCAN_SIZE)
-		return 0;
-	text &= (sonde_lanes)(positions < (uint8_t)size);
-	uint64_t digits[2];
-	memcpy(digits, &text, sizeof digits);
-	struct sonde_v8_seen_address *seen =
-		&log->seen[sonde_hash_u64(digits[0] + digits[1] * 0x9e3779b97f4a7c15) >>
-			   (64 - SONDE_V8_SEEN_BITS)];
-	if (SONDE_UNLIKELY(seen->digits[0] != digits[0] || seen->digits[1] != digits[1] ||
-			   seen->removals != (uint32_t)log->codes.removals)) {
-		struct sonde_cursor field = *in;
-		const struct sonde_v8_code *code =
-			sonde_v8_code_map_find(&log->codes, sonde_v8_address(&field));
-		if (field.failed || !code)
-			return 0;
-		*seen = (struct sonde_v8_seen_address){ { digits[0], digits[1] },
-							(uint32_t)log->codes.removals,
-							code->location };
-	}
-	if (SONDE_LIKELY(seen->location))
-		in->at += SONDE_MIN(size + 3, sonde_cursor_left(in));
-	return seen->location;
+	sonde_lanes is_letter = (sonde_lanes)(text - 'a' < 6),
+		    is_digit = (sonde_lanes)(text - '0' < 10);
+	size_t digits = (size_t)__builtin_ctz(~sonde_lanes_mask(is_letter | is_digit));
+	if (SONDE_UNLIKELY(size == 0 || size != digits || size + 2 >= sonde_cursor_left(in) ||
+			   in->at[size + 2] != ','))
+		return false;
+	pairs nibbles = (pairs)((text + (is_letter & 9)) & 15);
+	bytes packed = __builtin_convertvector((nibbles << 4 | nibbles >> 8) & 0xff, bytes);
+	memcpy(ret, &packed, sizeof *ret);
+	*ret = __builtin_bswap64(*ret) >> (64 - 4 * size);
+	in->at += size + 3;
+	return true;
 }
 
-/// Callers in no known code are left out, as V8's own tools leave them out. True if the stack is
-/// cut.
-static bool add_callers(struct sonde_v8_log *log, struct sonde_cursor *in, uint64_t address)
+/// Old logs may give a caller as its distance from the address before.
+static uint64_t read_caller(struct sonde_cursor *in, uint64_t previous)
 {
-	// The last caller, if it was not converted to a number.
-	const uint8_t *unconverted = NULL;
-	size_t count = 0;
-	for (; in->at < in->end; count++) {
-		const uint8_t *start = in->at;
-		uint32_t location = take_usual_caller(log, in);
-		if (SONDE_LIKELY(location)) {
-			unconverted = start;
-			sonde_vector_push(&log->locations, location);
-			continue;
+	uint8_t sign = *in->at;
+	if (sign != '+' && sign != '-')
+		return sonde_v8_address(in);
+	in->at++;
+	sonde_cursor_accept(in, "0x");
+	return previous + (sign == '+' ? sonde_v8_hex(in) : -sonde_v8_hex(in));
+}
+
+/// True if the stack is cut.
+static bool read_callers(struct sonde_v8_log *log, struct sonde_cursor *in, uint64_t address)
+{
+	log->callers.count = 0;
+	while (in->at < in->end) {
+		if (!take_usual_address(in, &address)) {
+			if (*in->at == 'o' && sonde_cursor_accept(in, "overflow"))
+				return true;
+			address = read_caller(in, address);
 		}
-		if (sonde_cursor_accept(in, "overflow"))
-			return true;
-		if (*start == '+' || *start == '-') {
-			if (unconverted) {
-				struct sonde_cursor field = sonde_cursor_over(
-					unconverted, (size_t)(start - unconverted));
-				address = sonde_v8_address(&field);
-			}
-			in->at++;
-			sonde_cursor_accept(in, "0x");
-			address += *start == '+' ? sonde_v8_hex(in) : -sonde_v8_hex(in);
-		} else {
-			address = sonde_v8_address(in);
-		}
-		unconverted = NULL;
-		location = in->failed ? 0 : locate(log, address, true);
-		if (location)
-			sonde_vector_push(&log->locations, location);
+		sonde_v8_code_map_prefetch(&log->codes, address);
+		sonde_vector_push(&log->callers, address);
 	}
-	return count >= MAX_CALLERS;
+	return log->callers.count >= MAX_CALLERS;
+}
+
+/// Callers in no known code are left out, as V8's own tools leave them out.
+static uint32_t add_callers(struct sonde_v8_log *log, uint32_t stack, const struct tick *tick)
+{
+	for (size_t i = log->callers.count; i-- > 0;) {
+		uint32_t location = locate(log, log->callers.items[i], true);
+		if (location)
+			stack = sonde_profile_stack(log->profile, stack, location);
+	}
+	if (tick->is_external || tick->top_of_stack == 0)
+		return stack;
+	// A function without a frame has its caller on top of the stack. Often that word is junk.
+	const struct sonde_v8_code *top = sonde_v8_code_map_find(&log->codes, tick->top_of_stack);
+	return top && top->is_javascript ? sonde_profile_stack(log->profile, stack, top->location)
+					 : stack;
 }
 
 static uint32_t unknown_location(struct sonde_profile *profile)
@@ -164,15 +157,7 @@ void sonde_v8_add_tick(struct sonde_v8_log *log, struct sonde_cursor *in)
 {
 	struct sonde_profile *profile = log->profile;
 	struct tick tick = read_columns(in);
-	log->locations.count = 0;
-	// A function without a frame has its caller on top of the stack. Often that word is junk.
-	const struct sonde_v8_code *top =
-		tick.is_external || !tick.top_of_stack
-			? NULL
-			: sonde_v8_code_map_find(&log->codes, tick.top_of_stack);
-	if (top && top->is_javascript)
-		sonde_vector_push(&log->locations, top->location);
-	bool is_cut = add_callers(log, in, tick.pc);
+	bool is_cut = read_callers(log, in, tick.pc);
 	if (in->failed)
 		return;
 	uint32_t stack = 0;
@@ -180,8 +165,7 @@ void sonde_v8_add_tick(struct sonde_v8_log *log, struct sonde_cursor *in)
 		stack = sonde_profile_stack(
 			profile, 0,
 			sonde_profile_pseudo_location(profile, SONDE_TRUNCATED_NAME, NULL));
-	for (size_t i = log->locations.count; i-- > 0;)
-		stack = sonde_profile_stack(profile, stack, log->locations.items[i]);
+	stack = add_callers(log, stack, &tick);
 	log->sample.stack = add_leaf(log, stack, &tick);
 	log->sample.unwind_error =
 		is_cut ? sonde_profile_string(profile, SONDE_CAUSE_DEPTH_LIMIT) : 0;
