@@ -1,4 +1,5 @@
 #include "unwind/origins.h"
+#include "base/clock.h"
 #include "base/text.h"
 #include <elf.h>
 #include <errno.h>
@@ -60,4 +61,12 @@ struct sonde_elf *sonde_open_regular_elf(const char *path, struct stat *ret_stat
 	if (error)
 		*problem = "damaged, or not an ELF file";
 	return elf;
+}
+
+bool sonde_is_unchanged_since(const struct stat *status, int64_t unix_ns)
+{
+	// Installers set old modification times, so the status change counts. But a new hard link
+	// changes that too, and perf links each file that it samples into its cache.
+	return sonde_timespec_ns(status->st_nlink > 1 ? status->st_mtim : status->st_ctim) <=
+	       unix_ns;
 }

@@ -15,3 +15,5 @@ int sonde_open_regular_file(const char *path, struct stat *ret_status, const cha
 /// The same for an ELF file, which the caller owns. NULL if there is none.
 struct sonde_elf *sonde_open_regular_elf(const char *path, struct stat *ret_status,
 					 const char **problem);
+/// Whether the file already had its present bytes at that Unix time, as far as its times tell.
+bool sonde_is_unchanged_since(const struct stat *status, int64_t unix_ns);

@@ -2,6 +2,7 @@
 
 import re
 import shutil
+import struct
 import subprocess
 from collections import Counter
 
@@ -89,6 +90,19 @@ class ReadPerf(RecordCase):
         self.assertGreater(weight(self.stacks("perf.data"), "main"), 20)
         shutil.copy(self.build(FRAME_POINTERS), program)
         self.assertGreater(weight(self.stacks("perf.data"), r"app\+0x\w+"), 20)
+
+    def test_an_unfinished_file_is_named_though_perf_has_linked_the_program(self):
+        program = shutil.copy(self.build(), self.folder / "app")
+        self.perf(DWARF, program, "plain", "1.2")
+        if self.run_tool("stat", "-f", "-c%T", program).stdout.strip() in ("overlayfs", "btrfs"):
+            self.skipTest("this file system reports two devices for one file")
+        with open(self.folder / "perf.data", "r+b") as file:
+            start, size = struct.unpack("<QQ", file.read(56)[40:])
+            file.truncate(start + size)
+            file.seek(48)
+            file.write(bytes(8))
+        stacks = self.stacks("perf.data")
+        self.assertLess(weight(stacks, r"app\+0x\w+"), 0.1 * sum(stacks.values()))
 
     def test_the_running_kernel_is_named_as_perf_names_it(self):
         if not IS_ROOT:

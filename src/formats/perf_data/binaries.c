@@ -63,7 +63,7 @@ static bool is_mapped_inode(const struct sonde_perf_binaries *binaries,
 	bool is_here =
 		binaries->host ? is_this_machine(binaries) : status->st_dev == mapping->device;
 	return is_here && status->st_ino == mapping->inode &&
-	       sonde_timespec_ns(status->st_ctim) <= latest_ns;
+	       sonde_is_unchanged_since(status, latest_ns);
 }
 
 static struct sonde_elf *open_at_path(const struct sonde_perf_binaries *binaries,

@@ -1,5 +1,4 @@
 #include "formats/v8_log/libraries.h"
-#include "base/clock.h"
 #include "base/text.h"
 #include "unwind/origins.h"
 
@@ -44,7 +43,7 @@ static struct sonde_binary *open_library(const struct sonde_v8_libraries *librar
 	if (!elf)
 		return sonde_binary_create_absent(SONDE_BINARY_FILE, path, "", problem);
 	bool is_same = libraries->log_unix_ns == 0 ||
-		       sonde_timespec_ns(status.st_ctim) <= libraries->log_unix_ns;
+		       sonde_is_unchanged_since(&status, libraries->log_unix_ns);
 	sonde_vector_each(range, &libraries->ranges)
 		is_same &= range->path != id || segment_for(elf, range);
 	return is_same ? sonde_binary_create(path, SONDE_MOVE(elf), NULL)
