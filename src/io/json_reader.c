@@ -228,6 +228,15 @@ static inline bool skip_string(struct sonde_json_reader *json)
 
 static bool read_number(struct sonde_json_reader *json, struct sonde_decimal *ret)
 {
+	const uint8_t *at = json->at;
+	uint64_t digits = 0;
+	for (unsigned digit; (digit = *at - (unsigned)'0') < 10; at++)
+		digits = digits * 10 + digit;
+	if (SONDE_LIKELY((*at == ',' || *at == '}') && at > json->at && at - json->at < 19)) {
+		*ret = (struct sonde_decimal){ digits };
+		json->at = at;
+		return true;
+	}
 	fill(json, MAX_NUMBER_SIZE);
 	struct sonde_cursor in =
 		sonde_cursor_over(json->at, SONDE_MIN(left(json), MAX_NUMBER_SIZE));

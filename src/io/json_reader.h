@@ -102,7 +102,18 @@ static inline int64_t sonde_json_read_scaled(struct sonde_json_reader *json, int
 					     int64_t fallback)
 {
 	const uint8_t *at = json->at;
-	uint64_t value = 0;
+	uint64_t value = 0, word;
+	// Up to eight digits are read at once, so that their number need not be predicted.
+	memcpy(&word, at, sizeof word);
+	word ^= 0x3030303030303030;
+	uint64_t others = (word | (word + 0x7676767676767676)) & 0x8080808080808080;
+	unsigned size = others ? (unsigned)__builtin_ctzll(others) / 8 : 8;
+	if (SONDE_LIKELY(size > 0)) {
+		value = (word << (64 - 8 * size)) * (1 + (10 << 8)) >> 8 & 0x00ff00ff00ff00ff;
+		value = value * (1 + (100 << 16)) >> 16 & 0x0000ffff0000ffff;
+		value = value * (1 + (10000ULL << 32)) >> 32;
+		at += size;
+	}
 	for (unsigned digit; (digit = *at - (unsigned)'0') < 10; at++)
 		value = value * 10 + digit;
 	bool is_ended = *at == ',' || *at == ']' || *at == '}';
