@@ -31,8 +31,8 @@ void sonde_spool_seal_block(struct sonde_spool *spool, struct sonde_spool_store 
 		block.file_offset = store->file_size;
 		store->file_size += block.size;
 	} else {
-		block.data =
-			memcpy(sonde_realloc(NULL, block.size, 1), spool->tail.data, block.size);
+		block.data = memcpy(sonde_realloc(NULL, block.size + SONDE_SPOOL_PADDING, 1),
+				    spool->tail.data, block.size);
 		store->resident += block.size;
 	}
 	sonde_vector_push(&spool->blocks, block);
@@ -69,7 +69,8 @@ bool sonde_spool_reader_load(struct sonde_spool_reader *reader)
 	if (block.size == 0)
 		return false;
 	if (!block.data) {
-		block.data = sonde_buffer_reserve(&reader->loaded, block.size);
+		block.data =
+			sonde_buffer_reserve(&reader->loaded, block.size + SONDE_SPOOL_PADDING);
 		if (pread(reader->store->fd, block.data, block.size, (off_t)block.file_offset) !=
 		    (ssize_t)block.size)
 			sonde_die("cannot read samples back from the temporary file");

@@ -173,7 +173,7 @@ struct sonde_track {
 	uint64_t sample_count, marker_count;
 	/// What the last sample held, since only changes are stored.
 	struct sonde_sample_state {
-		int64_t time_ns, values[3];
+		int64_t time_ns, values[2], last_value;
 		uint32_t metrics, labels, unwind_error;
 		int32_t cpu;
 		uint8_t cpu_mode;

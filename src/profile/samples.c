@@ -6,7 +6,11 @@ enum {
 	NEW_CPU = 1 << 1,
 	NEW_CONTEXT = 1 << 2,
 	NEW_VALUES = 1 << 3,
-	MAX_FIXED_SIZE = 1 + 7 * SONDE_VARINT_MAX,
+	// Where each sample lasts until the next, only the last value changes, and it gives the
+	// next one's time.
+	NEW_LAST_VALUE = 1 << 4,
+	FOLLOWS_ON = 1 << 5,
+	MAX_FIXED_SIZE = 1 + 7 * SONDE_VARINT_MAX + SONDE_SPOOL_PADDING,
 };
 
 const char *sonde_cpu_mode_name(enum sonde_cpu_mode mode)
@@ -17,20 +21,48 @@ const char *sonde_cpu_mode_name(enum sonde_cpu_mode mode)
 	return mode < SONDE_CPU_MODE_COUNT ? names[mode] : "";
 }
 
-/// Remembers the sample's values, and says whether they may differ from those remembered before.
-static inline bool update_values(struct sonde_sample_state *last, const struct sonde_sample *sample)
+/// A varint, without a branch on its size, which differs from one stack to the next.
+static inline uint8_t *put_varying(uint8_t *out, uint64_t value)
+{
+	if (SONDE_UNLIKELY(value >> 28))
+		return sonde_varint_put(out, value);
+	uint32_t word = (uint32_t)((value & 0x3fff) | (value & 0xfffc000) << 2);
+	word = (word & 0x007f007f) | (word & 0x3f803f80) << 1;
+	unsigned more = (31 - (unsigned)__builtin_clz(word | 1)) / 8;
+	word |= 0x808080U >> (24 - 8 * more);
+	memcpy(out, &word, sizeof word);
+	return out + 1 + more;
+}
+
+static inline uint64_t get_varying(const uint8_t **in)
+{
+	uint32_t word;
+	memcpy(&word, *in, sizeof word);
+	uint32_t ends = ~word & 0x80808080;
+	if (SONDE_UNLIKELY(!ends))
+		return sonde_varint_get_trusted(in);
+	*in += (unsigned)__builtin_ctz(ends) / 8 + 1;
+	word &= ends ^ (ends - 1);
+	word = (word & 0x007f007f) | (word & 0x7f007f00) >> 1;
+	return (word & 0x3fff) | (word & 0x3fff0000) >> 2;
+}
+
+/// Remembers the sample's values, and returns the flag for those that may have changed.
+static inline uint8_t update_values(struct sonde_sample_state *last,
+				    const struct sonde_sample *sample)
 {
 	bool changed = sample->metrics != last->metrics;
 	last->metrics = sample->metrics;
-	size_t slot = 0;
-	for (uint32_t left = sample->metrics; left; left &= left - 1, slot++) {
-		if (slot == SONDE_COUNT(last->values))
-			return true;
+	uint32_t left = sample->metrics;
+	for (size_t slot = 0; left & (left - 1); left &= left - 1, slot++) {
 		int64_t value = sample->values[__builtin_ctz(left)];
-		changed |= value != last->values[slot];
-		last->values[slot] = value;
+		changed |= slot >= SONDE_COUNT(last->values) || value != last->values[slot];
+		if (slot < SONDE_COUNT(last->values))
+			last->values[slot] = value;
 	}
-	return changed;
+	int64_t before = last->last_value;
+	last->last_value = left ? sample->values[__builtin_ctz(left)] : 0;
+	return changed ? NEW_VALUES : last->last_value != before ? NEW_LAST_VALUE : 0;
 }
 
 static inline void pack(struct sonde_buffer *out, struct sonde_sample_state *last,
@@ -39,10 +71,14 @@ static inline void pack(struct sonde_buffer *out, struct sonde_sample_state *las
 	size_t metric_limit = 32 - (size_t)__builtin_clz(sample->metrics | 1);
 	uint8_t *start =
 		sonde_buffer_reserve(out, MAX_FIXED_SIZE + metric_limit * SONDE_VARINT_MAX);
-	uint8_t flags = 0, *at = sonde_varint_put(start + 1, sample->stack);
+	uint8_t flags = 0, *at = put_varying(start + 1, sample->stack);
 	if (sample->time_ns != SONDE_NO_TIME) {
+		uint64_t delta = (uint64_t)sample->time_ns - (uint64_t)last->time_ns;
 		flags |= HAS_TIME;
-		at = sonde_varint_put(at, (uint64_t)sample->time_ns - (uint64_t)last->time_ns);
+		if (delta == (uint64_t)last->last_value && delta != 0)
+			flags |= FOLLOWS_ON;
+		else
+			at = sonde_varint_put(at, delta);
 		last->time_ns = sample->time_ns;
 	}
 	if (sample->cpu != last->cpu) {
@@ -56,8 +92,10 @@ static inline void pack(struct sonde_buffer *out, struct sonde_sample_state *las
 		at = sonde_varint_put(at, last->labels = sample->labels);
 		at = sonde_varint_put(at, last->unwind_error = sample->unwind_error);
 	}
-	if (update_values(last, sample)) {
-		flags |= NEW_VALUES;
+	flags |= update_values(last, sample);
+	if (flags & NEW_LAST_VALUE) {
+		at = put_varying(at, sonde_zigzag(last->last_value));
+	} else if (flags & NEW_VALUES) {
 		at = sonde_varint_put(at, sample->metrics);
 		for (uint32_t left = sample->metrics; left; left &= left - 1)
 			at = sonde_varint_put(at,
@@ -72,10 +110,13 @@ static inline const uint8_t *unpack(const uint8_t *at, int64_t *last_time_ns,
 				    struct sonde_sample *sample)
 {
 	uint8_t flags = *at++;
-	sample->stack = (uint32_t)sonde_varint_get_trusted(&at);
+	sample->stack = (uint32_t)get_varying(&at);
 	sample->time_ns = SONDE_NO_TIME;
+	int64_t *last_value = &sample->values[31 - __builtin_clz(sample->metrics | 1)];
 	if (flags & HAS_TIME) {
-		*last_time_ns = (int64_t)((uint64_t)*last_time_ns + sonde_varint_get_trusted(&at));
+		uint64_t delta =
+			flags & FOLLOWS_ON ? (uint64_t)*last_value : sonde_varint_get_trusted(&at);
+		*last_time_ns = (int64_t)((uint64_t)*last_time_ns + delta);
 		sample->time_ns = *last_time_ns;
 	}
 	if (flags & NEW_CPU)
@@ -85,7 +126,9 @@ static inline const uint8_t *unpack(const uint8_t *at, int64_t *last_time_ns,
 		sample->labels = (uint32_t)sonde_varint_get_trusted(&at);
 		sample->unwind_error = (uint32_t)sonde_varint_get_trusted(&at);
 	}
-	if (flags & NEW_VALUES) {
+	if (flags & NEW_LAST_VALUE) {
+		*last_value = sonde_unzigzag(get_varying(&at));
+	} else if (flags & NEW_VALUES) {
 		sample->metrics = (uint32_t)sonde_varint_get_trusted(&at);
 		for (uint32_t left = sample->metrics; left; left &= left - 1)
 			sample->values[__builtin_ctz(left)] =
