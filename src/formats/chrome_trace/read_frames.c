@@ -74,7 +74,7 @@ void sonde_trace_add_frame_samples(struct sonde_trace_reader *reader)
 		if (sample.frame_id != SONDE_V8_NO_ID)
 			tick.place = sonde_v8_place_of(&reader->v8.forest, reader->frame_tree,
 						       sample.frame_id);
-		sonde_v8_queue_add(&reader->v8.sink, &queues.items[thread], tick);
+		sonde_v8_queue_add(&reader->v8.sink, &queues.items[thread], &tick, 1);
 	}
 	sonde_vector_each(queue, &queues)
 		sonde_v8_queue_finish(&reader->v8.sink, queue, SONDE_NO_TIME);

@@ -1,6 +1,6 @@
 #include "formats/v8_profile/reader.h"
 
-enum { SPOOL_BUDGET = 4 << 20, BATCH_SIZE = 256, MICROSECOND_DIGITS = 3 };
+enum { SPOOL_BUDGET = 4 << 20, BATCH_SIZE = 256, MICROSECOND_DIGITS = 3, SECOND_DIGITS = 9 };
 
 struct sonde_v8_reader sonde_v8_reader_of(struct sonde_profile *profile)
 {
@@ -79,6 +79,15 @@ read_column(struct sonde_v8_reader *reader, struct sonde_json_reader *json,
 	return column;
 }
 
+static void read_time(struct sonde_json_reader *json, int64_t *time_ns, int64_t *old_time_ns)
+{
+	struct sonde_decimal number;
+	if (!sonde_json_read_decimal(json, &number))
+		return;
+	*time_ns = sonde_decimal_scale(number, MICROSECOND_DIGITS);
+	*old_time_ns = sonde_decimal_scale(number, SECOND_DIGITS);
+}
+
 void sonde_v8_read_value(struct sonde_v8_reader *reader, struct sonde_json_reader *json,
 			 struct sonde_string key)
 {
@@ -96,9 +105,9 @@ void sonde_v8_read_value(struct sonde_v8_reader *reader, struct sonde_json_reade
 		part->chunk.times = read_column(reader, json, &reader->times, MICROSECOND_DIGITS,
 						SONDE_NO_TIME);
 	} else if (sonde_string_is(key, "startTime")) {
-		part->start_ns = sonde_json_read_scaled(json, MICROSECOND_DIGITS, SONDE_NO_TIME);
+		read_time(json, &part->start_ns, &part->old_start_ns);
 	} else if (sonde_string_is(key, "endTime")) {
-		part->end_ns = sonde_json_read_scaled(json, MICROSECOND_DIGITS, SONDE_NO_TIME);
+		read_time(json, &part->end_ns, &part->old_end_ns);
 	} else {
 		sonde_json_skip(json);
 	}
@@ -122,19 +131,12 @@ void sonde_v8_keep_part(struct sonde_v8_reader *reader, uint32_t recording, int6
 	sonde_vector_push(&reader->chunks, chunk);
 }
 
-/// For a number of seconds that was read as microseconds.
-static int64_t from_seconds(int64_t time_ns)
-{
-	int64_t product;
-	return __builtin_mul_overflow(time_ns, 1000000, &product) ? SONDE_NO_TIME : product;
-}
-
 void sonde_v8_keep_whole(struct sonde_v8_reader *reader, uint32_t thread)
 {
 	struct sonde_v8_part *part = &reader->part;
 	if (part->has_head) {
-		part->start_ns = from_seconds(part->start_ns);
-		part->end_ns = from_seconds(part->end_ns);
+		part->start_ns = part->old_start_ns;
+		part->end_ns = part->old_end_ns;
 	}
 	uint32_t recording = sonde_v8_add_recording(reader, thread);
 	reader->recordings.items[recording].start_ns = part->start_ns;
@@ -195,18 +197,17 @@ static void add_chunk(struct sonde_v8_reader *reader, const struct sonde_v8_chun
 	seek(times, chunk->times);
 	for (uint64_t done = 0; done < chunk->ids.count;) {
 		// Looking up many at once lets their cache misses overlap.
-		uint32_t places[BATCH_SIZE];
+		struct sonde_v8_tick ticks[BATCH_SIZE];
 		size_t count = SONDE_MIN(chunk->ids.count - done, BATCH_SIZE);
-		for (size_t i = 0; i < count; i++)
-			places[i] = sonde_v8_place_of(&reader->forest, chunk->tree,
-						      unspool_number(ids));
 		for (size_t i = 0; i < count; i++, done++) {
-			int64_t time_ns = done < chunk->times.count
-						  ? next_time(recording, chunk, times)
-						  : SONDE_NO_TIME;
-			sonde_v8_queue_add(&reader->sink, recording->queue,
-					   (struct sonde_v8_tick){ time_ns, places[i], 1 });
+			ticks[i].count = 1;
+			ticks[i].place = sonde_v8_place_of(&reader->forest, chunk->tree,
+							   unspool_number(ids));
+			ticks[i].time_ns = done < chunk->times.count
+						   ? next_time(recording, chunk, times)
+						   : SONDE_NO_TIME;
 		}
+		sonde_v8_queue_add(&reader->sink, recording->queue, ticks, count);
 	}
 	if (--recording->chunks_left > 0)
 		return;
@@ -233,7 +234,8 @@ static void add_hits(struct sonde_v8_reader *reader)
 		if (node->tree && node->hits && !recording->has_samples)
 			sonde_v8_queue_add(
 				&reader->sink, &(struct sonde_v8_queue){ recording->thread },
-				(struct sonde_v8_tick){ SONDE_NO_TIME, node->place, node->hits });
+				&(struct sonde_v8_tick){ SONDE_NO_TIME, node->place, node->hits },
+				1);
 	}
 }
 

@@ -38,6 +38,8 @@ struct sonde_v8_part {
 	struct sonde_v8_chunk chunk;
 	size_t first_node;
 	int64_t start_ns, end_ns;
+	/// The same if they are in seconds, as they are beside a "head".
+	int64_t old_start_ns, old_end_ns;
 	bool has_head;
 };
 
@@ -63,7 +65,9 @@ static inline void sonde_v8_begin_part(struct sonde_v8_reader *reader)
 {
 	reader->part = (struct sonde_v8_part){ .first_node = reader->forest.nodes.count,
 					       .start_ns = SONDE_NO_TIME,
-					       .end_ns = SONDE_NO_TIME };
+					       .end_ns = SONDE_NO_TIME,
+					       .old_start_ns = SONDE_NO_TIME,
+					       .old_end_ns = SONDE_NO_TIME };
 }
 
 /// Reads or skips the value of one of a profile's keys, such as "nodes" or "timeDeltas".

@@ -62,8 +62,8 @@ static inline void remove_first(struct sonde_v8_sink *sink, struct sonde_v8_queu
 	add_sample(sink, queue->thread, first, tick_at(queue, queue->removed)->time_ns);
 }
 
-void sonde_v8_queue_add(struct sonde_v8_sink *sink, struct sonde_v8_queue *queue,
-			struct sonde_v8_tick tick)
+static inline void add_tick(struct sonde_v8_sink *sink, struct sonde_v8_queue *queue,
+			    struct sonde_v8_tick tick)
 {
 	if (SONDE_UNLIKELY(tick.time_ns == SONDE_NO_TIME)) {
 		add_sample(sink, queue->thread, tick, SONDE_NO_TIME);
@@ -77,6 +77,14 @@ void sonde_v8_queue_add(struct sonde_v8_sink *sink, struct sonde_v8_queue *queue
 	for (; at > queue->removed && tick_at(queue, at - 1)->time_ns > tick.time_ns; at--)
 		*tick_at(queue, at) = *tick_at(queue, at - 1);
 	*tick_at(queue, at) = tick;
+}
+
+__attribute__((flatten)) void sonde_v8_queue_add(struct sonde_v8_sink *sink,
+						 struct sonde_v8_queue *queue,
+						 const struct sonde_v8_tick *ticks, size_t count)
+{
+	for (size_t i = 0; i < count; i++)
+		add_tick(sink, queue, ticks[i]);
 }
 
 void sonde_v8_queue_finish(struct sonde_v8_sink *sink, struct sonde_v8_queue *queue, int64_t end_ns)

@@ -36,7 +36,7 @@ void sonde_v8_sink_finish(struct sonde_v8_sink *sink, struct sonde_notices notic
 
 /// A tick that is earlier than all that are held takes the time of the first of them.
 void sonde_v8_queue_add(struct sonde_v8_sink *sink, struct sonde_v8_queue *queue,
-			struct sonde_v8_tick tick);
+			const struct sonde_v8_tick *ticks, size_t count);
 /// The last sample lasts until `end_ns`, which may be SONDE_NO_TIME.
 void sonde_v8_queue_finish(struct sonde_v8_sink *sink, struct sonde_v8_queue *queue,
 			   int64_t end_ns);

@@ -5,6 +5,7 @@
 enum {
 	ROOT = 1,
 	MICROSECOND = 1000,
+	SURVEY_BATCH_SIZE = 256,
 	DEFAULT_INTERVAL_NS = 1000000,
 	/// Beyond this many repeats in a thread, each row is written once.
 	MAX_REPEATS = 1 << 24,
@@ -55,8 +56,8 @@ static inline int64_t duration_of(const struct sonde_v8_writer *writer,
 }
 
 /// Returns the run of the pause before `run` and holds that back, if there is a pause.
-static inline struct sonde_v8_run after_pause(struct sonde_v8_writer *writer,
-					      struct sonde_v8_run run, int64_t duration_ns)
+static inline __attribute__((always_inline)) struct sonde_v8_run
+after_pause(struct sonde_v8_writer *writer, struct sonde_v8_run run, int64_t duration_ns)
 {
 	int64_t last_ns = writer->last_ns, last_duration_ns = writer->last_duration_ns;
 	writer->last_ns = run.time_ns;
@@ -74,8 +75,11 @@ static inline struct sonde_v8_run after_pause(struct sonde_v8_writer *writer,
 static inline __attribute__((always_inline)) struct sonde_v8_run
 next_run(struct sonde_v8_writer *writer)
 {
-	struct sonde_v8_run run = writer->held;
-	writer->held.count = 0;
+	struct sonde_v8_run run = { 0 };
+	if (SONDE_UNLIKELY(writer->held.count > 0)) {
+		run = writer->held;
+		writer->held.count = 0;
+	}
 	for (const struct sonde_sample *sample;
 	     run.count == 0 && (sample = sonde_samples_next(&writer->samples));) {
 		int64_t weight = sonde_sample_value(sample, writer->weight);
@@ -162,11 +166,22 @@ static int64_t survey(struct sonde_v8_writer *writer)
 	sonde_v8_rewind(writer);
 	sonde_vector_each(node, &writer->nodes)
 		node->hits = 0;
-	for (struct sonde_v8_run run; (run = next_run(writer)).count > 0;) {
-		int64_t *hits = &writer->nodes.items[run.node].hits;
-		*hits = sonde_saturating_add(*hits, run.count);
-		repeats = sonde_saturating_add(repeats, run.count - 1);
-		first_ns = first_ns == SONDE_NO_TIME ? writer->last_ns : first_ns;
+	// Counting many at once lets their cache misses overlap.
+	uint32_t nodes[SURVEY_BATCH_SIZE];
+	int64_t counts[SURVEY_BATCH_SIZE];
+	for (size_t size = SURVEY_BATCH_SIZE; size == SURVEY_BATCH_SIZE;) {
+		struct sonde_v8_run run;
+		for (size = 0; size < SURVEY_BATCH_SIZE && (run = next_run(writer)).count > 0;
+		     size++) {
+			nodes[size] = run.node;
+			counts[size] = run.count;
+			first_ns = first_ns == SONDE_NO_TIME ? writer->last_ns : first_ns;
+		}
+		for (size_t i = 0; i < size; i++) {
+			int64_t *hits = &writer->nodes.items[nodes[i]].hits;
+			*hits = sonde_saturating_add(*hits, counts[i]);
+			repeats = sonde_saturating_add(repeats, counts[i] - 1);
+		}
 	}
 	// Rows without times go before the others. Some viewers take a start of 0 for none.
 	bool has_times = first_ns != SONDE_NO_TIME;
@@ -219,7 +234,7 @@ void sonde_v8_writer_deinit(struct sonde_v8_writer *writer)
 	free(writer->node_of_stack);
 }
 
-static void write_call_frame(const struct sonde_v8_writer *writer, struct sonde_json *json,
+static void write_call_frame(const struct sonde_v8_writer *writer, struct sonde_output *output,
 			     uint32_t node)
 {
 	const struct sonde_profile *profile = writer->profile;
@@ -232,7 +247,6 @@ static void write_call_frame(const struct sonde_v8_writer *writer, struct sonde_
 	// V8 leaves the name empty, and viewers know it by that.
 	if (strcmp(name, "(anonymous)") == 0)
 		name = "";
-	struct sonde_output *output = sonde_json_value(json);
 	sonde_output_text(output, "{\"functionName\":");
 	sonde_json_string(&(struct sonde_json){ output }, name);
 	// DevTools tells functions apart by script, not by URL.
@@ -247,15 +261,37 @@ static void write_call_frame(const struct sonde_v8_writer *writer, struct sonde_
 	sonde_output_byte(output, '}');
 }
 
+/// Where a function's call frame lies among those that were written before.
+struct extent {
+	size_t start, size;
+};
+
+static void write_node_start(const struct sonde_v8_writer *writer, struct sonde_output *output,
+			     uint32_t node, struct sonde_output *texts, struct extent *extents)
+{
+	uint32_t function = writer->nodes.items[node].function;
+	struct extent *extent = &extents[function];
+	if (extent->size == 0 || function == 0) {
+		extent->start = texts->buffer.size;
+		write_call_frame(writer, texts, node);
+		extent->size = texts->buffer.size - extent->start;
+	}
+	sonde_output_text(output, "{\"id\":");
+	sonde_output_uint(output, node);
+	sonde_output_text(output, ",\"callFrame\":");
+	sonde_output_bytes(output, texts->buffer.data + extent->start, extent->size);
+}
+
 void sonde_v8_write_nodes(const struct sonde_v8_writer *writer, struct sonde_json *json,
 			  bool has_children)
 {
 	const struct sonde_v8_written_node *nodes = writer->nodes.items;
+	SONDE_AUTO(sonde_output) texts = sonde_output_to_memory();
+	SONDE_AUTO_FREE struct extent *extents =
+		sonde_alloc(writer->profile->functions.count, sizeof *extents);
 	sonde_json_begin_array(json);
 	for (uint32_t id = ROOT; id < writer->nodes.count; id++) {
-		sonde_json_begin_object(json);
-		sonde_json_uint(sonde_json_key(json, "id"), id);
-		write_call_frame(writer, sonde_json_key(json, "callFrame"), id);
+		write_node_start(writer, sonde_json_value(json), id, texts, extents);
 		if (id == writer->gap_node)
 			sonde_json_bool(sonde_json_key(json, SONDE_V8_GAP_KEY), true);
 		if (has_children) {
