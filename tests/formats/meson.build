@@ -1,6 +1,7 @@
 unit_tests += [
   'formats/capture',
   'formats/firefox',
+  'formats/chrome',
   'formats/folded',
   'formats/names',
   'formats/perf_data',
