@@ -1,8 +1,10 @@
 #include "base/alloc.h"
 #include <errno.h>
+#include <malloc.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <unistd.h>
 
 void sonde_die(const char *message)
@@ -18,14 +20,28 @@ static void *checked(void *memory)
 	return memory;
 }
 
+/// Large tables are read at random, where huge pages save most page faults and TLB misses.
+static void *with_huge_pages(void *memory, size_t size)
+{
+	enum { LARGE = 8 << 20 };
+	if (size >= LARGE) {
+		// Advising only part of malloc's mapping would split it, and make realloc copy.
+		size_t before = (uintptr_t)memory % (size_t)getpagesize();
+		madvise((char *)memory - before, before + malloc_usable_size(memory),
+			MADV_HUGEPAGE);
+	}
+	return memory;
+}
+
 void *sonde_alloc(size_t count, size_t size)
 {
-	return checked(calloc(count ? count : 1, size ? size : 1));
+	return with_huge_pages(checked(calloc(count ? count : 1, size ? size : 1)), count * size);
 }
 
 void *sonde_realloc(void *memory, size_t count, size_t size)
 {
-	return checked(reallocarray(memory, count ? count : 1, size ? size : 1));
+	return with_huge_pages(checked(reallocarray(memory, count ? count : 1, size ? size : 1)),
+			       count * size);
 }
 
 char *sonde_strdup(const char *text)
