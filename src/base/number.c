@@ -72,6 +72,8 @@ double sonde_decimal_to_real(struct sonde_decimal number)
 {
 	if (number.digits == 0)
 		return 0;
+	if (number.exponent == 0)
+		return number.is_negative ? -(double)number.digits : (double)number.digits;
 	long double power = powl(10, abs(number.exponent)), digits = number.digits;
 	double value = (double)(number.exponent < 0 ? digits / power : digits * power);
 	return number.is_negative ? -value : value;
