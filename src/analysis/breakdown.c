@@ -149,6 +149,11 @@ static void sum_frames(const struct sonde_profile *profile, const int64_t *weigh
 	SONDE_AUTO_FREE uint32_t *on_path = sonde_alloc(profile->frames.count, sizeof *on_path);
 	struct walk walk = { profile, groups, on_path, rows };
 	for (uint32_t stack = branches[0].first_child; stack;) {
+		// A child mostly follows its parent in memory, but a sibling lies anywhere.
+		uint32_t sibling = branches[stack].next_sibling;
+		__builtin_prefetch(&branches[sibling]);
+		__builtin_prefetch(&weights[sibling]);
+		__builtin_prefetch(&profile->stacks.items[sibling]);
 		enter(&walk, stack, weights[stack], branches[stack].total);
 		uint32_t next = branches[stack].first_child;
 		for (; stack && !next; stack = profile->stacks.items[stack].parent) {
