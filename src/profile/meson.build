@@ -6,6 +6,7 @@ sources += files(
   'markers.c',
   'profile.c',
   'samples.c',
+  'stack_batch.c',
   'timeline.c',
   'validate.c',
 )
