@@ -58,7 +58,7 @@ static inline void assert_survives_damage(const char *format)
 		salvaged += most_rows > 0 && notices.size > 0;
 	}
 	assert_true(salvaged > 20);
-	for (int round = 0; round < 3000; round++) {
+	for (int round = 0; round < 3000 && file.size > 0; round++) {
 		size_t at = test_random(&seed) % file.size;
 		uint8_t saved = file.data[at], noise = (uint8_t)test_random(&seed);
 		file.data[at] = round % 2 ? noise : '0' + noise % 10;

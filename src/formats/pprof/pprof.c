@@ -22,8 +22,8 @@ const char *sonde_pprof_legacy_kind(struct sonde_cursor head)
 	// The header is the words 0, 3 and 0, in the size of the machine that wrote it.
 	for (size_t size = 4; size <= 8; size += 4) {
 		struct sonde_cursor in = head;
-		if (sonde_cursor_le(&in, size) == 0 && sonde_cursor_le(&in, size) == 3 &&
-		    sonde_cursor_le(&in, size) == 0 && !in.failed)
+		uint64_t count = sonde_cursor_le(&in, size), length = sonde_cursor_le(&in, size);
+		if (count == 0 && length == 3 && sonde_cursor_le(&in, size) == 0 && !in.failed)
 			return "a gperftools CPU profile";
 	}
 	return NULL;

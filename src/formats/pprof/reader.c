@@ -4,6 +4,7 @@
 #include "formats/names.h"
 #include "profile/builder.h"
 #include "profile/samples.h"
+#include "profile/stack_batch.h"
 #include <inttypes.h>
 #include <strings.h>
 
@@ -29,8 +30,11 @@ struct reader {
 		int64_t scale;
 	} columns[SONDE_MAX_METRICS];
 	struct task_ids processes, threads;
+	/// The samples that wait for their stacks.
+	struct sonde_sample samples[SONDE_STACK_BATCH_SIZE];
+	struct sonde_stack_path paths[SONDE_STACK_BATCH_SIZE];
+	size_t waiting;
 	/// Those of the sample that is being read.
-	SONDE_VECTOR(uint32_t) path;
 	SONDE_VECTOR(struct sonde_label) labels;
 	struct task process, thread;
 	uint64_t unknown_fields;
@@ -52,7 +56,8 @@ static void reader_deinit(struct reader *reader)
 	sonde_index_deinit(&reader->processes.index);
 	free(reader->threads.rows.items);
 	sonde_index_deinit(&reader->threads.index);
-	free(reader->path.items);
+	for (size_t i = 0; i < SONDE_COUNT(reader->paths); i++)
+		free(reader->paths[i].locations.items);
 	free(reader->labels.items);
 }
 
@@ -271,8 +276,9 @@ static void read_path(struct reader *reader, struct sonde_proto_field *field)
 {
 	struct pprof_reader *file = &reader->file;
 	struct sonde_proto_field ids = *field;
-	sonde_vector_reserve(&reader->path, reader->path.count + sonde_cursor_left(&ids.bytes));
-	size_t count = reader->path.count;
+	__auto_type path = &reader->paths[reader->waiting].locations;
+	sonde_vector_reserve(path, path->count + sonde_cursor_left(&ids.bytes));
+	size_t count = path->count;
 	for (uint64_t id; sonde_proto_next_varint(&ids, &id);) {
 		uint32_t location = SONDE_LIKELY(id < file->low_locations.count)
 					    ? file->low_locations.items[id]
@@ -281,21 +287,32 @@ static void read_path(struct reader *reader, struct sonde_proto_field *field)
 			sonde_pprof_missing(file, &field->bytes, "location", id);
 			location = sonde_pprof_unknown_location(file);
 		}
-		reader->path.items[count++] = location;
+		path->items[count++] = location;
 	}
-	reader->path.count = count;
+	path->count = count;
 	field->bytes.failed = ids.bytes.failed;
 }
 
-static void read_sample(struct reader *reader, struct sonde_cursor record,
-			struct sonde_sample *sample)
+static void add_waiting_samples(struct reader *reader)
 {
+	sonde_profile_stacks(reader->file.profile, reader->paths, reader->waiting);
+	for (size_t i = 0; i < reader->waiting; i++) {
+		reader->samples[i].stack = reader->paths[i].stack;
+		if (reader->samples[i].metrics)
+			sonde_profile_add_sample(reader->file.profile, &reader->samples[i]);
+	}
+	reader->waiting = 0;
+}
+
+static void read_sample(struct reader *reader, struct sonde_cursor record)
+{
+	struct sonde_sample *sample = &reader->samples[reader->waiting];
 	struct pprof_reader *file = &reader->file;
 	struct sonde_cursor in = record;
 	size_t column = 0;
-	reader->path.count = reader->labels.count = 0;
+	reader->labels.count = 0;
 	reader->process = reader->thread = (struct task){ SONDE_NO_NUMBER };
-	sample->metrics = sample->stack = sample->labels = 0;
+	sample->metrics = sample->labels = 0;
 	sonde_proto_each(field, &in) {
 		if (field.number == SAMPLE_LOCATION_ID)
 			read_path(reader, &field);
@@ -315,16 +332,13 @@ static void read_sample(struct reader *reader, struct sonde_cursor record,
 		file->error =
 			sonde_error_at(&record, "a sample has %zu values for %zu sample types",
 				       column, file->types.count);
-	for (size_t i = reader->path.count; i-- > 0;)
-		sample->stack =
-			sonde_profile_stack(file->profile, sample->stack, reader->path.items[i]);
 	for (size_t i = reader->labels.count; i-- > 0;) {
 		reader->labels.items[i].next = sample->labels;
 		sample->labels = sonde_profile_label(file->profile, reader->labels.items[i]);
 	}
 	sample->thread = thread_of_sample(reader);
-	if (sample->metrics)
-		sonde_profile_add_sample(file->profile, sample);
+	if (++reader->waiting == SONDE_STACK_BATCH_SIZE)
+		add_waiting_samples(reader);
 }
 
 struct sonde_error *sonde_pprof_read(struct sonde_input *input,
@@ -347,9 +361,11 @@ struct sonde_error *sonde_pprof_read(struct sonde_input *input,
 	read_comments(&reader, in);
 	read_span(&reader);
 	sonde_pprof_read_tables(&reader.file);
-	struct sonde_sample sample = SONDE_BLANK_SAMPLE;
+	for (size_t i = 0; i < SONDE_COUNT(reader.samples); i++)
+		reader.samples[i] = SONDE_BLANK_SAMPLE;
 	for (struct sonde_proto_field field; !reader.file.error && sonde_proto_next(&in, &field);)
 		if (field.number == PROFILE_SAMPLE && field.type == SONDE_PROTO_BYTES)
-			read_sample(&reader, field.bytes, &sample);
+			read_sample(&reader, field.bytes);
+	add_waiting_samples(&reader);
 	return SONDE_MOVE(reader.file.error);
 }
