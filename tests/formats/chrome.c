@@ -297,6 +297,7 @@ static int64_t count_samples(const void *bytes, size_t size)
 		return 0;
 	SONDE_SCOPED(sonde_buffer)
 	out = test_write_profile(profile, "chrome-trace", (struct sonde_write_options){ 0 });
+	assert_true(out.size > 0);
 	return total_of(profile);
 }
 
