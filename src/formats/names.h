@@ -10,6 +10,9 @@
 /// Readers refuse longer chains of inlined calls, since every use of one spells it out.
 enum { SONDE_MAX_INLINE_DEPTH = 1000 };
 
+/// The `problem` of a module in a profile that was saved before it was symbolized.
+#define SONDE_PROBLEM_SAVED_UNNAMED "the profile was saved without their names"
+
 /// Interns a module, marked as the kernel's if its path says so. Without a path or build id it is
 /// 0.
 uint32_t sonde_import_module(struct sonde_profile *profile, struct sonde_module module);

@@ -81,6 +81,7 @@ static void read_libs(struct parser *parser, struct firefox_libs *libs)
 		for (char *at = id; *at; at++)
 			*at = (char)(*at >= 'A' && *at <= 'F' ? *at | 0x20 : *at);
 		module.build_id = sonde_profile_string(parser->profile, id);
+		module.problem = sonde_profile_string(parser->profile, SONDE_PROBLEM_SAVED_UNNAMED);
 		lib.module = sonde_import_module(parser->profile, module);
 		sonde_vector_push(libs, lib);
 	}

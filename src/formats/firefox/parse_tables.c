@@ -50,7 +50,8 @@ static const struct column {
 
 static bool equals(struct sonde_string string, const char *text)
 {
-	return strlen(text) == string.size && memcmp(string.text, text, string.size) == 0;
+	return string.size > 0 && string.text[0] == text[0] && strlen(text) == string.size &&
+	       memcmp(string.text, text, string.size) == 0;
 }
 
 static const struct column *column_named(const char *table, struct sonde_string key)

@@ -125,6 +125,7 @@ static uint32_t decode_mapping(struct perfetto_reader *reader, struct sonde_curs
 		.build_id = build_id_of(reader,
 					sonde_perfetto_string(reader, INTERNED_BUILD_ID, build_id)),
 	};
+	module.problem = sonde_profile_string(profile, SONDE_PROBLEM_SAVED_UNNAMED);
 	return sonde_import_module(profile, module);
 }
 

@@ -109,6 +109,7 @@ static void read_mapping(struct tables *tables, const struct sonde_cursor *recor
 		module.flags = SONDE_MODULE_FILE_OFFSETS;
 		mapping.bias = start - offset;
 	}
+	module.problem = sonde_profile_string(reader->profile, SONDE_PROBLEM_SAVED_UNNAMED);
 	mapping.module = sonde_import_module(reader->profile, module);
 	uint32_t row = (uint32_t)tables->mappings.count;
 	if (sonde_map_intern(&tables->mapping_ids, fields.values[MAPPING_ID], row) != row)
