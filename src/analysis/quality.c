@@ -71,10 +71,15 @@ static void add_keyed_cause(struct sonde_flaw *flaw, const char *key, int64_t am
 	add_cause(flaw, (struct sonde_flaw_cause){ key, "", known.meaning, known.remedy, amount });
 }
 
-static const char *naming_remedy(const struct sonde_module *module)
+static const char *naming_remedy(const struct sonde_profile *profile,
+				 const struct sonde_module *module)
 {
+	bool is_imported = !sonde_profile_fact(profile, SONDE_FACT_ENGINE)[0] &&
+			   strcmp(profile->format, "sonde") != 0 && profile->format[0];
 	if (module->path == 0 || (module->flags & SONDE_MODULE_JIT))
 		return NULL;
+	if (is_imported && (module->flags & (SONDE_MODULE_KERNEL | SONDE_MODULE_FILE_OFFSETS)))
+		return "read or name the profile on the machine that recorded it, as it was then";
 	if (module->flags & SONDE_MODULE_KERNEL)
 		return "record as root, or run: sudo sysctl kernel.kptr_restrict=0";
 	if (module->flags & SONDE_MODULE_FILE_OFFSETS)
@@ -107,7 +112,7 @@ static void judge_locations(struct sonde_quality *quality, const struct sonde_ta
 			  (struct sonde_flaw_cause){ problem,
 						     sonde_profile_module_name(profile, id),
 						     problem[0] ? problem : fallback,
-						     naming_remedy(module), unnamed[id] });
+						     naming_remedy(profile, module), unnamed[id] });
 	}
 }
 
