@@ -5,7 +5,7 @@ import shutil
 import subprocess
 import time
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 WORKLOADS = Path(__file__).resolve().parent / "workloads"
@@ -62,10 +62,9 @@ class Bench:
         path.unlink(missing_ok=True)
         return path
 
-    def compile(self, name: str) -> Path:
-        program = self.folder / name
-        if not program.exists():
-            self.run(["cc", "-O2", "-g", "-pthread", WORKLOADS / f"{name}.c", "-o", program])
+    def compile(self, name: str, *flags: str) -> Path:
+        program = self.fresh(name)
+        self.run(["cc", "-O2", "-g", "-pthread", *flags, WORKLOADS / f"{name}.c", "-o", program])
         return program
 
     def run(self, command: Sequence[Word], watch_memory: bool = False) -> Run:
@@ -92,8 +91,17 @@ class Bench:
             raise SystemExit(f"{words}: exit status {status}\n{errors.read_text(errors='replace')}")
         return Run(output.read_text(errors="replace"), seconds, ended_at, peak_bytes)
 
+    def run_with_peak(self, command: Sequence[Word]) -> Run:
+        """Its peak is that of the command's largest process."""
+        peak = self.fresh("peak")
+        run = self.run(["/usr/bin/time", "--format=%M", f"--output={peak}", *command])
+        return replace(run, peak_bytes=1024 * int(peak.read_text()))
+
+    def skip(self, name: str, reason: str) -> None:
+        print(f"  {name:<56}not measured: {reason}", flush=True)
+
     def row(self, name: str, value: float, target: Target | None, detail: str = "") -> None:
         verdict = "" if target is None else "ok" if target.is_met(value) else "MISSED"
         self.misses += verdict == "MISSED"
         wanted = target.text if target else ""
-        print(f"  {name:<50}{value:>8.4g}  {wanted:<9}{verdict:<8}{detail}", flush=True)
+        print(f"  {name:<56}{value:>8.4g}  {wanted:<9}{verdict:<8}{detail}", flush=True)

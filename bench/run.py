@@ -6,10 +6,11 @@ import sys
 import tempfile
 from pathlib import Path
 
+import reading
 import recording
 from harness import Bench
 
-SUITES = {**recording.SUITES}
+SUITES = {**recording.SUITES, **reading.SUITES}
 
 
 def main() -> int:

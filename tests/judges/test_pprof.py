@@ -51,11 +51,12 @@ class PprofTest(JudgeCase):
         capture = self.random_capture(5)
         self.convert(capture)
         raw = self.pprof("-raw")
-        rows = re.findall(r"^((?: +\d+)+): ", raw[: raw.index("\nLocations\n")], re.M)
+        # Only newer versions of pprof keep samples without frames, so both sides leave them out.
+        rows = re.findall(r"^((?: +\d+)+): \d", raw[: raw.index("\nLocations\n")], re.M)
         for column, metric in enumerate(["samples", "cpu"]):
             self.assertEqual(
                 sum(int(row.split()[column]) for row in rows),
-                self.report(capture, "--metric", metric)["total"],
+                by_name(self.report(capture, "--metric", metric)["functions"], "self").total(),
             )
         self.assertIn("the kernel's buffer was full", self.pprof("-comments"))
 
