@@ -1,5 +1,6 @@
 #include "analysis/breakdown.h"
 #include "analysis/quality.h"
+#include "analysis/scatter.h"
 #include "profile/call_tree.h"
 
 struct sonde_weights sonde_weights_of(const struct sonde_profile *profile)
@@ -11,16 +12,18 @@ struct sonde_weights sonde_weights_of(const struct sonde_profile *profile)
 	};
 	int metric = (int)profile->default_metric;
 	int samples_metric = sonde_profile_find_metric(profile, SONDE_METRIC_SAMPLES);
+	struct sonde_scatter by_stack = { weights.of_stack };
 	SONDE_SCOPED(sonde_samples) samples = sonde_samples_of_all(profile);
 	for (const struct sonde_sample *sample; (sample = sonde_samples_next(&samples));) {
 		if (!sonde_sample_has(sample, metric))
 			continue;
 		sonde_accumulate(&weights.total, sample->values[metric]);
-		sonde_accumulate(&weights.of_stack[sample->stack], sample->values[metric]);
+		sonde_scatter_add(&by_stack, sample->stack, sample->values[metric]);
 		sonde_accumulate(&weights.of_thread[sample->thread], sample->values[metric]);
 		sonde_accumulate(&weights.samples_of_thread[sample->thread],
 				 sonde_samples_in_row(sample, samples_metric));
 	}
+	sonde_scatter_finish(&by_stack);
 	return weights;
 }
 

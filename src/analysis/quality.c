@@ -1,12 +1,12 @@
 #include "analysis/quality.h"
 #include "analysis/breakdown.h"
+#include "analysis/scatter.h"
 #include "profile/causes.h"
 
 static void cover_tables(struct sonde_tally *tally, const struct sonde_profile *profile)
 {
 	sonde_vector_extend(&tally->by_thread, profile->threads.count);
-	sonde_vector_extend(&tally->by_location, profile->locations.count);
-	sonde_vector_extend(&tally->cut_by_cause, 1);
+	sonde_vector_extend(&tally->by_stack, profile->stacks.count);
 	sonde_vector_extend(&tally->is_cut, 1);
 	for (size_t id = tally->is_cut.count; id < profile->stacks.count; id++) {
 		struct sonde_stack stack = profile->stacks.items[id];
@@ -31,6 +31,7 @@ void sonde_tally_add(struct sonde_tally *tally, const struct sonde_profile *prof
 	cover_tables(tally, profile);
 	int samples_metric = sonde_profile_find_metric(profile, SONDE_METRIC_SAMPLES);
 	int cpu_metric = cpu_time_metric(profile);
+	struct sonde_scatter by_stack = { tally->by_stack.items };
 	SONDE_SCOPED(sonde_samples) samples = sonde_samples_of_all(profile);
 	for (const struct sonde_sample *sample; (sample = sonde_samples_next(&samples));) {
 		if (!sonde_sample_has(sample, (int)profile->default_metric))
@@ -39,20 +40,41 @@ void sonde_tally_add(struct sonde_tally *tally, const struct sonde_profile *prof
 		sonde_accumulate(&tally->samples, count);
 		sonde_accumulate(&tally->cpu_ns, sonde_sample_value(sample, cpu_metric));
 		sonde_accumulate(&tally->by_thread.items[sample->thread], count);
-		sonde_accumulate(
-			&tally->by_location.items[profile->stacks.items[sample->stack].location],
-			count);
-		if (sample->unwind_error || tally->is_cut.items[sample->stack]) {
+		sonde_scatter_add(&by_stack, sample->stack, count);
+		if (sample->unwind_error) {
 			sonde_vector_extend(&tally->cut_by_cause, sample->unwind_error + (size_t)1);
 			sonde_accumulate(&tally->cut_by_cause.items[sample->unwind_error], count);
+			sonde_accumulate(&tally->explained_cuts,
+					 tally->is_cut.items[sample->stack] ? count : 0);
 		}
 	}
+	sonde_scatter_finish(&by_stack);
+}
+
+static int64_t *copy_of(const int64_t *items, size_t count)
+{
+	return memcpy(sonde_alloc(count, sizeof *items), items, count * sizeof *items);
+}
+
+struct sonde_weights sonde_tally_take_weights(struct sonde_tally *tally,
+					      const struct sonde_profile *profile)
+{
+	if ((int)profile->default_metric !=
+	    sonde_profile_find_metric(profile, SONDE_METRIC_SAMPLES))
+		return sonde_weights_of(profile);
+	tally->by_stack.count = tally->by_stack.capacity = 0;
+	return (struct sonde_weights){
+		.total = tally->samples,
+		.of_stack = SONDE_MOVE(tally->by_stack.items),
+		.of_thread = copy_of(tally->by_thread.items, tally->by_thread.count),
+		.samples_of_thread = copy_of(tally->by_thread.items, tally->by_thread.count),
+	};
 }
 
 void sonde_tally_deinit(struct sonde_tally *tally)
 {
 	sonde_vector_deinit(&tally->by_thread);
-	sonde_vector_deinit(&tally->by_location);
+	sonde_vector_deinit(&tally->by_stack);
 	sonde_vector_deinit(&tally->cut_by_cause);
 	sonde_vector_deinit(&tally->is_cut);
 }
@@ -74,11 +96,14 @@ static void add_keyed_cause(struct sonde_flaw *flaw, const char *key, int64_t am
 static const char *naming_remedy(const struct sonde_profile *profile,
 				 const struct sonde_module *module)
 {
+	bool is_saved_unnamed = strcmp(sonde_profile_text(profile, module->problem),
+				       SONDE_PROBLEM_SAVED_UNNAMED) == 0;
 	bool is_imported = !sonde_profile_fact(profile, SONDE_FACT_ENGINE)[0] &&
 			   strcmp(profile->format, "sonde") != 0 && profile->format[0];
 	if (module->path == 0 || (module->flags & SONDE_MODULE_JIT))
 		return NULL;
-	if (is_imported && (module->flags & (SONDE_MODULE_KERNEL | SONDE_MODULE_FILE_OFFSETS)))
+	if (is_imported && (is_saved_unnamed ||
+			    (module->flags & (SONDE_MODULE_KERNEL | SONDE_MODULE_FILE_OFFSETS))))
 		return "read or name the profile on the machine that recorded it, as it was then";
 	if (module->flags & SONDE_MODULE_KERNEL)
 		return "record as root, or run: sudo sysctl kernel.kptr_restrict=0";
@@ -91,8 +116,20 @@ static void judge_locations(struct sonde_quality *quality, const struct sonde_ta
 			    const struct sonde_profile *profile)
 {
 	SONDE_AUTO_FREE int64_t *unnamed = sonde_alloc(profile->modules.count, sizeof *unnamed);
-	for (uint32_t id = 1; id < tally->by_location.count; id++) {
-		int64_t count = tally->by_location.items[id];
+	SONDE_AUTO_FREE int64_t *by_location =
+		sonde_alloc(profile->locations.count, sizeof *by_location);
+	int64_t unexplained_cuts = -tally->explained_cuts;
+	for (size_t id = 1; id < tally->by_stack.count; id++) {
+		int64_t count = tally->by_stack.items[id];
+		if (count == 0)
+			continue;
+		sonde_accumulate(&by_location[profile->stacks.items[id].location], count);
+		sonde_accumulate(&unexplained_cuts, tally->is_cut.items[id] ? count : 0);
+	}
+	if (unexplained_cuts > 0)
+		add_keyed_cause(&quality->flaws[SONDE_FLAW_TRUNCATED], "", unexplained_cuts);
+	for (uint32_t id = 1; id < profile->locations.count; id++) {
+		int64_t count = by_location[id];
 		if (count == 0)
 			continue;
 		uint32_t frame = profile->names.items[id];

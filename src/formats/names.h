@@ -1,6 +1,7 @@
 // formats/names.h: what other tools' names of functions and modules mean, so that every reader
 // takes them the same way.
 #pragma once
+#include "profile/causes.h"
 #include "profile/profile.h"
 
 /// For weights that are neither whole nor in a known unit. The model holds only integers.
@@ -9,9 +10,6 @@
 
 /// Readers refuse longer chains of inlined calls, since every use of one spells it out.
 enum { SONDE_MAX_INLINE_DEPTH = 1000 };
-
-/// The `problem` of a module in a profile that was saved before it was symbolized.
-#define SONDE_PROBLEM_SAVED_UNNAMED "the profile was saved without their names"
 
 /// Interns a module, marked as the kernel's if its path says so. Without a path or build id it is
 /// 0.

@@ -226,17 +226,26 @@ static inline bool skip_string(struct sonde_json_reader *json)
 	return true;
 }
 
-static bool read_number(struct sonde_json_reader *json, struct sonde_decimal *ret)
+/// Most numbers are short, have no sign or exponent, and lie well inside the window.
+static inline bool read_plain_number(struct sonde_json_reader *json, struct sonde_decimal *ret)
 {
 	const uint8_t *at = json->at;
 	uint64_t digits = 0;
+	int exponent = 0;
 	for (unsigned digit; (digit = *at - (unsigned)'0') < 10; at++)
 		digits = digits * 10 + digit;
-	if (SONDE_LIKELY((*at == ',' || *at == '}') && at > json->at && at - json->at < 19)) {
-		*ret = (struct sonde_decimal){ digits };
-		json->at = at;
-		return true;
-	}
+	if (*at == '.' && at > json->at)
+		for (unsigned digit; (digit = *++at - (unsigned)'0') < 10; exponent--)
+			digits = digits * 10 + digit;
+	if ((*at != ',' && *at != '}' && *at != ']') || at == json->at || at - json->at > 18)
+		return false;
+	*ret = (struct sonde_decimal){ digits, exponent };
+	json->at = at;
+	return true;
+}
+
+static bool read_number(struct sonde_json_reader *json, struct sonde_decimal *ret)
+{
 	fill(json, MAX_NUMBER_SIZE);
 	struct sonde_cursor in =
 		sonde_cursor_over(json->at, SONDE_MIN(left(json), MAX_NUMBER_SIZE));
@@ -308,6 +317,29 @@ void sonde_json_copy(struct sonde_json_reader *json, struct sonde_buffer *out)
 	sonde_json_skip(json);
 	flush_copy(json);
 	json->copy = NULL;
+}
+
+uint32_t sonde_json_read_once(struct sonde_json_reader *json, struct sonde_map *known, char closing,
+			      uint32_t (*read)(void *context, struct sonde_json_reader *json),
+			      void *context)
+{
+	enum { MAX_SIZE = 16 * 1024 };
+	next_byte(json);
+	const uint8_t *last = memchr(json->at, closing, SONDE_MIN(left(json), MAX_SIZE));
+	if (!last)
+		return read(context, json);
+	size_t size = (size_t)(last - json->at) + 1;
+	uint64_t hash = sonde_hash_bytes(json->at, size),
+		 end_offset = sonde_json_offset(json) + size;
+	uint32_t value = sonde_map_get(known, hash);
+	if (value != 0) {
+		json->at += size;
+		return value - 1;
+	}
+	value = read(context, json);
+	if (!json->has_stopped && sonde_json_offset(json) == end_offset)
+		sonde_map_set(known, hash, value + 1);
+	return value;
 }
 
 static inline bool enter(struct sonde_json_reader *json, uint8_t opening)
@@ -389,6 +421,8 @@ bool sonde_json_read_bool(struct sonde_json_reader *json)
 
 bool sonde_json_read_decimal(struct sonde_json_reader *json, struct sonde_decimal *ret)
 {
+	if (SONDE_LIKELY(read_plain_number(json, ret)))
+		return true;
 	if (sonde_json_peek(json) == SONDE_JSON_NUMBER)
 		return read_number(json, ret);
 	struct sonde_string text = sonde_json_read_string(json);

@@ -12,6 +12,7 @@
 // A comma before a closing bracket is accepted, and skipped values are only checked for balance.
 #pragma once
 #include "base/buffer.h"
+#include "base/map.h"
 #include "base/number.h"
 #include "io/input.h"
 
@@ -58,6 +59,13 @@ enum sonde_json_type sonde_json_peek(struct sonde_json_reader *json);
 void sonde_json_skip(struct sonde_json_reader *json);
 /// Skips a value and appends its text to `out`, to be read when it is known what it means.
 void sonde_json_copy(struct sonde_json_reader *json, struct sonde_buffer *out);
+
+/// For values that repeat, such as frames and stacks: gives what `read` gave for the same text
+/// before, and calls it only for new text. `closing` ends the value; one that holds another is not
+/// remembered. Text is known by a 64-bit hash. `read` must not return UINT32_MAX.
+uint32_t sonde_json_read_once(struct sonde_json_reader *json, struct sonde_map *known, char closing,
+			      uint32_t (*read)(void *context, struct sonde_json_reader *json),
+			      void *context);
 
 bool sonde_json_enter_object(struct sonde_json_reader *json);
 bool sonde_json_enter_array(struct sonde_json_reader *json);

@@ -27,6 +27,9 @@
 #define SONDE_CAUSE_THROTTLED "throttled"
 #define SONDE_CAUSE_BETWEEN_SAMPLES "between_samples"
 
+/// The `problem` of a module in a profile that was saved before it was symbolized.
+#define SONDE_PROBLEM_SAVED_UNNAMED "the profile was saved without their names"
+
 struct sonde_cause {
 	const char *key;
 	/// Phrases without a full stop. `remedy` is NULL if there is none.

@@ -67,7 +67,7 @@ struct sonde_error *sonde_report_init(const struct sonde_profile *profile,
 	SONDE_SCOPED(sonde_tally) tally = { 0 };
 	sonde_tally_add(&tally, profile);
 	ret->quality = sonde_quality_of(&tally, profile);
-	ret->weights = sonde_weights_of(profile);
+	ret->weights = sonde_tally_take_weights(&tally, profile);
 	if (ret->quality.samples == 0 && ret->weights.total == 0)
 		return sonde_error_new("it holds no samples with the metric '%s'", ret->metric);
 	if (options->shape == SONDE_REPORT_CALLERS)

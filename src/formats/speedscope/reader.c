@@ -46,6 +46,7 @@ struct reader {
 	SONDE_VECTOR(uint32_t) frames;
 	/// The frame indexes of the sample before, with the stack after each.
 	SONDE_VECTOR(struct link) path;
+	struct sonde_map known_stacks;
 	struct part part;
 };
 
@@ -53,6 +54,7 @@ static void reader_deinit(struct reader *reader)
 {
 	sonde_json_reader_deinit(&reader->json);
 	sonde_map_deinit(&reader->location_of_index);
+	sonde_map_deinit(&reader->known_stacks);
 	sonde_vector_deinit(&reader->frames);
 	sonde_vector_deinit(&reader->path);
 	sonde_vector_deinit(&reader->part.stacks);
@@ -109,17 +111,24 @@ static uint32_t enter_frame(struct reader *reader, size_t depth, int64_t index)
 	return reader->path.items[depth].stack;
 }
 
+static uint32_t read_stack(void *context, struct sonde_json_reader *json)
+{
+	uint32_t stack = 0;
+	size_t depth = 0;
+	sonde_json_each_item(json) {
+		int64_t index = sonde_json_read_int(json, -1);
+		if (!json->has_stopped)
+			stack = enter_frame(context, depth++, index);
+	}
+	return stack;
+}
+
 static void read_samples(struct reader *reader)
 {
 	struct sonde_json_reader *json = &reader->json;
 	sonde_json_each_item(json) {
-		uint32_t stack = 0;
-		size_t depth = 0;
-		sonde_json_each_item(json) {
-			int64_t index = sonde_json_read_int(json, -1);
-			if (!json->has_stopped)
-				stack = enter_frame(reader, depth++, index);
-		}
+		uint32_t stack =
+			sonde_json_read_once(json, &reader->known_stacks, ']', read_stack, reader);
 		if (!json->has_stopped)
 			sonde_vector_push(&reader->part.stacks, stack);
 	}

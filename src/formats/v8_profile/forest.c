@@ -27,8 +27,6 @@ void sonde_v8_forest_deinit(struct sonde_v8_forest *forest)
 	sonde_vector_deinit(&forest->location_of_call);
 	sonde_index_deinit(&forest->call_index);
 	sonde_map_deinit(&forest->location_of_frame);
-	sonde_buffer_deinit(&forest->name);
-	sonde_buffer_deinit(&forest->url);
 }
 
 uint32_t sonde_v8_add_tree(struct sonde_v8_forest *forest)

@@ -59,9 +59,8 @@ struct sonde_v8_forest {
 	SONDE_VECTOR(struct sonde_v8_call) calls;
 	SONDE_VECTOR(uint32_t) location_of_call;
 	struct sonde_index call_index;
-	/// From the hash of a "callFrame" to its location plus one, and the texts of the last.
+	/// The "callFrame" objects that were read.
 	struct sonde_map location_of_frame;
-	struct sonde_buffer name, url;
 	uint32_t truncated_place;
 	/// Whether a node had the size that only heap profiles give.
 	bool has_heap_nodes;

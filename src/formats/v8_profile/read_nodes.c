@@ -40,58 +40,29 @@ static uint32_t read_position(struct sonde_json_reader *json, int first)
 	return position >= first && position < UINT32_MAX ? (uint32_t)(position + 1 - first) : 0;
 }
 
-/// The old layout has these in the node itself, and counts from 1.
 static void read_call_value(struct sonde_profile *profile, struct sonde_json_reader *json,
-			    struct sonde_string key, struct sonde_v8_call *call)
+			    struct sonde_string key, int first, struct sonde_v8_call *call)
 {
 	if (sonde_string_is(key, "functionName"))
 		call->name = sonde_json_intern(json, &profile->strings);
 	else if (sonde_string_is(key, "url"))
 		call->url = sonde_json_intern(json, &profile->strings);
 	else if (sonde_string_is(key, "lineNumber"))
-		call->line = read_position(json, 1);
+		call->line = read_position(json, first);
 	else if (sonde_string_is(key, "columnNumber"))
-		call->column = read_position(json, 1);
+		call->column = read_position(json, first);
 	else
 		sonde_json_skip(json);
 }
 
-static void read_text(struct sonde_json_reader *json, struct sonde_buffer *out)
+/// Returns its location.
+static uint32_t read_call_frame(void *context, struct sonde_json_reader *json)
 {
-	struct sonde_string text = sonde_json_read_string(json);
-	out->size = 0;
-	sonde_buffer_add(out, text.text, text.size);
-}
-
-/// Returns its location. Most were seen before, and one look-up finds those.
-static uint32_t read_call_frame(struct sonde_v8_forest *forest, struct sonde_json_reader *json)
-{
-	struct sonde_buffer *name = &forest->name, *url = &forest->url;
+	struct sonde_v8_forest *forest = context;
 	struct sonde_v8_call call = { 0 };
-	name->size = url->size = 0;
-	sonde_json_each_key(json, key) {
-		if (sonde_string_is(key, "functionName"))
-			read_text(json, name);
-		else if (sonde_string_is(key, "url"))
-			read_text(json, url);
-		else if (sonde_string_is(key, "lineNumber"))
-			call.line = read_position(json, 0);
-		else if (sonde_string_is(key, "columnNumber"))
-			call.column = read_position(json, 0);
-		else
-			sonde_json_skip(json);
-	}
-	uint64_t hash = sonde_hash_bytes(name->data, name->size) +
-			sonde_hash_u64(sonde_hash_bytes(url->data, url->size) ^
-				       sonde_map_pair(call.line, call.column));
-	uint32_t known = sonde_map_get(&forest->location_of_frame, hash);
-	if (known)
-		return known - 1;
-	call.name = sonde_profile_bytes(forest->profile, name->data, name->size);
-	call.url = sonde_profile_bytes(forest->profile, url->data, url->size);
-	uint32_t location = add_location(forest->profile, call);
-	sonde_map_set(&forest->location_of_frame, hash, location + 1);
-	return location;
+	sonde_json_each_key(json, key)
+		read_call_value(forest->profile, json, key, 0, &call);
+	return sonde_v8_location(forest, call);
 }
 
 /// A node whose closing brace is still to come.
@@ -118,7 +89,8 @@ static void read_node_value(struct sonde_v8_forest *forest, struct sonde_json_re
 	} else if (sonde_string_is(key, "parent")) {
 		node->parent_id = sonde_json_read_int(json, SONDE_V8_NO_ID);
 	} else if (sonde_string_is(key, "callFrame")) {
-		node->location = read_call_frame(forest, json);
+		node->location = sonde_json_read_once(json, &forest->location_of_frame, '}',
+						      read_call_frame, forest);
 		open->has_call_frame = true;
 	} else if (sonde_string_is(key, "children")) {
 		open->is_in_children = sonde_json_enter_array(json);
@@ -129,7 +101,8 @@ static void read_node_value(struct sonde_v8_forest *forest, struct sonde_json_re
 		node->is_gap = sonde_json_read_bool(json);
 	} else {
 		forest->has_heap_nodes |= sonde_string_is(key, "selfSize");
-		read_call_value(forest->profile, json, key, &open->call);
+		// The old layout has the call in the node itself, and counts from 1.
+		read_call_value(forest->profile, json, key, 1, &open->call);
 	}
 }
 
