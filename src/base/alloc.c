@@ -23,7 +23,7 @@ static void *checked(void *memory)
 /// Large tables are read at random, where huge pages save most page faults and TLB misses.
 static void *with_huge_pages(void *memory, size_t size)
 {
-	enum { LARGE = 8 << 20 };
+	enum { LARGE = 3 << 20 };
 	if (size >= LARGE) {
 		// Advising only part of malloc's mapping would split it, and make realloc copy.
 		size_t before = (uintptr_t)memory % (size_t)getpagesize();

@@ -62,7 +62,7 @@ static uint32_t read_call_frame(void *context, struct sonde_json_reader *json)
 	struct sonde_v8_call call = { 0 };
 	sonde_json_each_key(json, key)
 		read_call_value(forest->profile, json, key, 0, &call);
-	return sonde_v8_location(forest, call);
+	return add_location(forest->profile, call);
 }
 
 /// A node whose closing brace is still to come.
