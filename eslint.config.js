@@ -6,4 +6,6 @@ export default [
   js.configs.recommended,
   { files: ["src/**"], languageOptions: { sourceType: "script", globals: globals.browser } },
   { files: ["tests/**", "bench/**"], languageOptions: { globals: globals.node } },
+  // Parts of it are sent to a page.
+  { files: ["tests/judges/browser.mjs"], languageOptions: { globals: globals.browser } },
 ];

@@ -13,6 +13,7 @@ bool sonde_json_head_has(struct sonde_cursor head, const char *path);
 SONDE_MUST_USE struct sonde_error *sonde_json_conclude(struct sonde_json_reader *json,
 						       bool salvaged, struct sonde_notices notices);
 
+void sonde_json_field_value(struct sonde_json *json, const struct sonde_field *field);
 /// Writes the marker's fields as an object.
 void sonde_json_marker_fields(struct sonde_json *json, const struct sonde_profile *profile,
 			      const struct sonde_marker *marker);

@@ -1,12 +1,12 @@
 // Loads a profile with a viewer's own code in headless Chromium, and prints what that found.
-// Usage: node browser.mjs (devtools FILE | speedscope FILE BUNDLE | cpupro FILE PAGE)
+// Usage: node browser.mjs (devtools FILE | speedscope FILE BUNDLE | cpupro FILE PAGE | svg FILE)
 import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { mkdtempSync, readFileSync } from "node:fs";
 import { createInterface } from "node:readline";
 import { pathToFileURL } from "node:url";
 
-// These three run in the page.
+// These four run in the page.
 
 async function inDevTools(text) {
   const file = JSON.parse(text);
@@ -73,6 +73,27 @@ async function inCpupro(content, name) {
     container?.dispatchEvent(new DragEvent("drop", { dataTransfer, bubbles: true }));
   }
   return until(() => shows(/total time call frame \d|error/i));
+}
+
+function inFlameGraph() {
+  const shown = () =>
+    Object.fromEntries(
+      [...document.querySelectorAll("g")]
+        .filter((group) => group.style.display !== "none")
+        .map((group) => [
+          group.querySelector("text").textContent,
+          Math.round(group.querySelector("rect").getBBox().width),
+        ]),
+    );
+  const press = (key) => document.dispatchEvent(new KeyboardEvent("keydown", { key }));
+  const before = shown();
+  [...document.querySelectorAll("g")].at(-1).dispatchEvent(new MouseEvent("click"));
+  const zoomed = shown();
+  window.prompt = () => "PA";
+  press("/");
+  const status = document.getElementById("search").textContent;
+  press("Escape");
+  return { before, zoomed, status, after: shown() };
 }
 
 function startChromium() {
@@ -146,6 +167,7 @@ try {
       const page = new URL("index.html", pathToFileURL(bundle)).href;
       return runInPage(socket, page, inSpeedscope, read(path), path, read(bundle));
     },
+    svg: () => runInPage(socket, pathToFileURL(path).href, inFlameGraph),
     cpupro: () => runInPage(socket, pathToFileURL(bundle).href, inCpupro, read(path), path),
   };
   console.log(JSON.stringify(await tasks[viewer]()));

@@ -1,5 +1,6 @@
 """Profiles to judge, and running the tools that judge them."""
 
+import json
 import os
 import shutil
 import subprocess
@@ -23,11 +24,21 @@ def by_name(rows, field):
 
 class JudgeCase(SondeCase):
     def require(self, tool):
-        if shutil.which(tool):
-            return
+        if not shutil.which(tool):
+            self.lack(f"{tool} is not on PATH")
+
+    def lack(self, reason):
         if os.environ.get("SONDE_REQUIRE_JUDGES"):
-            self.fail(f"{tool} is not on PATH, and SONDE_REQUIRE_JUDGES is set")
-        self.skipTest(f"{tool} is not on PATH")
+            self.fail(f"{reason}, and SONDE_REQUIRE_JUDGES is set")
+        self.skipTest(reason)
+
+    def in_browser(self, *arguments):
+        self.require("node")
+        self.require("chromium")
+        if self.attempt("node", "--eval", "WebSocket").returncode != 0:
+            self.lack("node is older than 22")
+        self.environment["HOME"] = str(self.folder)
+        return json.loads(self.tool("node", Path(__file__).with_name("browser.mjs"), *arguments))
 
     def attempt(self, *command):
         return subprocess.run(

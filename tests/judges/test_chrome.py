@@ -17,12 +17,6 @@ for (const start = process.cpuUsage(); process.cpuUsage(start).user < 2e5; ) grÃ
 
 
 class ChromeTest(JudgeCase):
-    def in_browser(self, *arguments):
-        self.require("node")
-        self.require("chromium")
-        self.environment["HOME"] = str(self.folder)
-        return json.loads(self.tool("node", Path(__file__).with_name("browser.mjs"), *arguments))
-
     def speedscope_folder(self):
         self.require("speedscope")
         return Path(shutil.which("speedscope")).resolve().parents[1] / "dist/release"

@@ -1,5 +1,6 @@
 // Markers. Those of one name share a schema, which lists every field that any of them has.
 #include "formats/firefox/writer.h"
+#include "formats/json_format.h"
 
 enum { PHASE_INSTANT = 0, PHASE_INTERVAL = 1 };
 
@@ -119,13 +120,7 @@ static void write_category(struct firefox_writer *writer, const struct sonde_mar
 static void write_field(struct firefox_writer *writer, const struct sonde_field *field)
 {
 	SONDE_AUTO_FREE char *key = field_key(writer->profile, field->key);
-	struct sonde_json *json = sonde_json_key(writer->json, key);
-	if (field->type == SONDE_FIELD_TEXT)
-		sonde_json_bytes(json, field->text.text, field->text.size);
-	else if (field->type == SONDE_FIELD_INTEGER)
-		sonde_json_int(json, field->integer);
-	else
-		sonde_json_real(json, field->real);
+	sonde_json_field_value(sonde_json_key(writer->json, key), field);
 }
 
 static void write_data(struct firefox_writer *writer, const struct sonde_marker *marker)
