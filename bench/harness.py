@@ -11,6 +11,7 @@ from pathlib import Path
 WORKLOADS = Path(__file__).resolve().parent / "workloads"
 NOBODY = ["setpriv", "--reuid=65534", "--regid=65534", "--clear-groups"]
 MEGABYTE = 1e6
+TIMED_OUT = 124
 
 Word = str | Path
 
@@ -67,7 +68,9 @@ class Bench:
         self.run(["cc", "-O2", "-g", "-pthread", *flags, WORKLOADS / f"{name}.c", "-o", program])
         return program
 
-    def run(self, command: Sequence[Word], watch_memory: bool = False) -> Run:
+    def run(
+        self, command: Sequence[Word], watch_memory: bool = False, statuses: Sequence[int] = (0,)
+    ) -> Run:
         """A failure ends the benchmark, with what the command said."""
         output, errors = self.fresh("stdout"), self.fresh("stderr")
         peak_bytes = 0
@@ -86,15 +89,17 @@ class Bench:
                 time.sleep(0.005)
             status = process.wait()
             seconds, ended_at = time.perf_counter() - start, time.time()
-        if status != 0:
+        if status not in statuses:
             words = " ".join(map(str, command))
             raise SystemExit(f"{words}: exit status {status}\n{errors.read_text(errors='replace')}")
         return Run(output.read_text(errors="replace"), seconds, ended_at, peak_bytes)
 
-    def run_with_peak(self, command: Sequence[Word]) -> Run:
-        """Its peak is that of the command's largest process."""
+    def run_with_peak(self, command: Sequence[Word], limit: int = 0) -> Run:
+        """Its peak is that of the command's largest process. It is stopped after `limit` seconds."""
         peak = self.fresh("peak")
-        run = self.run(["/usr/bin/time", "--format=%M", f"--output={peak}", *command])
+        timer = ["/usr/bin/time", "--quiet", "--format=%M", f"--output={peak}"]
+        words = [*timer, "timeout", str(limit), *command] if limit else [*timer, *command]
+        run = self.run(words, statuses=(0, TIMED_OUT))
         return replace(run, peak_bytes=1024 * int(peak.read_text()))
 
     def skip(self, name: str, reason: str) -> None:

@@ -12,6 +12,8 @@ import inputs_v8
 from harness import MEGABYTE, Bench, Run, Word, at_least, at_most
 
 SIZE = 100
+PEER_LIMIT = 30
+"""Seconds. A peer that is stopped gives a lower bound on its time and memory."""
 ONE_CORE = ["taskset", "--cpu-list", "0"]
 IMPORTER = Path(__file__).resolve().with_name("speedscope_import.cjs")
 NODE = ["node", "--max-old-space-size=16000"]
@@ -61,12 +63,15 @@ PERF_PEERS = [
 ]
 
 
-def best_of(bench: Bench, count: int, command: Sequence[Word]) -> Run:
-    return min((bench.run_with_peak(command) for _ in range(count)), key=lambda run: run.seconds)
+def best_of(bench: Bench, count: int, command: Sequence[Word], limit: int = 0) -> Run:
+    return min(
+        (bench.run_with_peak(command, limit) for _ in range(count)), key=lambda run: run.seconds
+    )
 
 
 def report(bench: Bench, path: Path, prefix: Sequence[Word] = ()) -> Run:
-    return best_of(bench, 3, [*prefix, bench.sonde, "report", path])
+    count = 3 if path.stat().st_size < 500 * MEGABYTE else 2
+    return best_of(bench, count, [*prefix, bench.sonde, "report", path])
 
 
 def generate(bench: Bench, kind: Format, megabytes: int) -> Path:
@@ -85,8 +90,9 @@ def compare(bench: Bench, name: str, path: Path, ours: Run, peer: Peer) -> None:
     if not shutil.which(peer.tool):
         bench.skip(f"{name}: beside {peer.name}", f"{peer.tool} is not on PATH")
         return
-    theirs = best_of(bench, 3 if peer.is_native else 1, [*peer.words, path])
+    theirs = best_of(bench, 3 if peer.is_native else 1, [*peer.words, path], PEER_LIMIT)
     detail = f"{ours.seconds:.2f} s, {peer.name} {theirs.seconds:.2f} s"
+    detail += " and stopped" if theirs.seconds >= PEER_LIMIT else ""
     speed = theirs.seconds / ours.seconds
     bench.row(
         f"{name}: speed, to {peer.name}'s", speed, at_least(1.5 if peer.is_native else 5), detail
@@ -100,6 +106,14 @@ def compare(bench: Bench, name: str, path: Path, ours: Run, peer: Peer) -> None:
     )
 
 
+def beside_bare_parse(bench: Bench, name: str, path: Path) -> None:
+    """No importer that starts with JSON.parse can be faster than this."""
+    script = "JSON.parse(fs.readFileSync(process.argv[1], 'utf8'))"
+    ours, theirs = report(bench, path), best_of(bench, 2, [*NODE, "--eval", script, path])
+    detail = f"{theirs.seconds:.2f} s, {theirs.peak_bytes / MEGABYTE:.0f} MB"
+    bench.row(f"{name}: speed, to a bare JSON.parse's", theirs.seconds / ours.seconds, None, detail)
+
+
 def throughput(bench: Bench, name: str, path: Path) -> None:
     speed = path.stat().st_size / MEGABYTE / report(bench, path, ONE_CORE).seconds
     bench.row(f"{name}: MB/s on one core", speed, at_least(300))
@@ -111,6 +125,8 @@ def beside_peers(bench: Bench) -> None:
     for name, kind in FORMATS.items():
         path = generate(bench, kind, SIZE)
         compare(bench, name, path, report(bench, path), kind.peer)
+        if kind.ending in (".json", ".cpuprofile") and shutil.which("node"):
+            beside_bare_parse(bench, name, path)
         if kind.is_text:
             throughput(bench, name, path)
         path.unlink()
@@ -119,7 +135,7 @@ def beside_peers(bench: Bench) -> None:
 def rewritten(bench: Bench) -> None:
     """Formats whose input sonde itself writes, and a compressed one."""
     source = generate(bench, FORMATS["cpuprofile"], 60)
-    for name, seconds in ("firefox", 10000), ("speedscope", 1000):
+    for name, seconds in ("firefox", 10000), ("speedscope", 200):
         path = bench.fresh("rewritten.json")
         bench.run(
             [bench.sonde, "convert", source, "--until", f"{seconds}s", "--to", name, "-o", path]
