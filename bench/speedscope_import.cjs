@@ -24,7 +24,14 @@ const anything = new Proxy(function () {}, {
 /** @returns {Promise<{importProfilesFromArrayBuffer: Function}>} */
 function loadImporter() {
   try {
-    const run = new Function("window", "document", "location", "localStorage", "matchMedia", source);
+    const run = new Function(
+      "window",
+      "document",
+      "location",
+      "localStorage",
+      "matchMedia",
+      source,
+    );
     run(anything, anything, anything, anything, anything);
   } catch (thrown) {
     if (thrown instanceof Promise) return thrown;

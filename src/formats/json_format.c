@@ -55,12 +55,14 @@ void sonde_json_field_value(struct sonde_json *json, const struct sonde_field *f
 		sonde_json_real(json, field->real);
 }
 
-void sonde_json_marker_fields(struct sonde_json *json, const struct sonde_profile *profile, const struct sonde_marker *marker)
+void sonde_json_marker_fields(struct sonde_json *json, const struct sonde_profile *profile,
+			      const struct sonde_marker *marker)
 {
 	sonde_json_begin_object(json);
 	for (size_t i = 0; i < marker->field_count; i++) {
 		const struct sonde_field *field = &marker->fields[i];
-		sonde_json_field_value(sonde_json_key(json, sonde_profile_text(profile, field->key)), field);
+		sonde_json_field_value(
+			sonde_json_key(json, sonde_profile_text(profile, field->key)), field);
 	}
 	sonde_json_end_object(json);
 }

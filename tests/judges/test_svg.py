@@ -5,7 +5,9 @@ from judge_case import JudgeCase
 
 class FlameGraphTest(JudgeCase):
     def test_zoom_search_and_reset(self):
-        (self.folder / "stacks").write_text("main;parse;parse_all 25\nmain;render;paint 50\nmain 25\n")
+        (self.folder / "stacks").write_text(
+            "main;parse;parse_all 25\nmain;render;paint 50\nmain 25\n"
+        )
         self.sonde("convert", "stacks", "-o", "graph.svg")
         found = self.in_browser("svg", "graph.svg")
         widths = {"all": 1180, "main": 1180, "parse": 295, "parse_all": 295}
