@@ -235,8 +235,9 @@
  * @property {string} module
  * @property {string} symbol The function that holds it, which differs if it is inlined.
  * @property {string | null} problem Why there are no instruction texts.
- * @property {{ address: string, text: string | null, file: string, line: number, self: number,
- *   total: number }[]} instructions
+ * @property {{ address: string, text: string | null, file: string, line: number, inlined: string,
+ *   self: number, total: number }[]} instructions `file` and `line` are the function's own, and
+ *   `inlined` is the innermost function inlined into it there, or "".
  */
 
 /**

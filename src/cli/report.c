@@ -2,12 +2,13 @@
 #include "cli/console.h"
 #include "cli/inputs.h"
 
-enum { UNSET = -1, USUAL_ROW_COUNT = 25, USUAL_TREE_PERCENT = 1 };
+enum { UNSET = -1, USUAL_ROW_COUNT = 25, USUAL_ANNOTATION_COUNT = 3, USUAL_PERCENT = 1 };
 enum { SORT_BY_SELF, SORT_BY_TOTAL };
 
 struct settings {
 	bool wants_tree, wants_json;
-	const char *callee;
+	const char *callee, *annotated;
+	struct sonde_words source_folders;
 	int grouping, order;
 	int64_t limit;
 	double min_percent;
@@ -36,12 +37,16 @@ static const struct sonde_option view_options[] = {
 	  "the call tree, from the entry points down" },
 	{ "callers", 0, SONDE_OPTION_TEXT, FIELD(callee), "PATTERN",
 	  "the paths that lead to a function, from it upwards" },
+	{ "annotate", 0, SONDE_OPTION_TEXT, FIELD(annotated), "PATTERN",
+	  "a function's samples by source line and by instruction" },
+	{ "source", 0, SONDE_OPTION_TEXTS, FIELD(source_folders), "FOLDER",
+	  "where --annotate may read sources, also those built elsewhere" },
 	{ "sort", 0, SONDE_OPTION_CHOICE, FIELD(order), "ORDER",
 	  "sort a table by self (the default) or total", .choices = orders },
 	{ "limit", 'n', SONDE_OPTION_INTEGER, FIELD(limit), "COUNT",
 	  "show only the heaviest rows; 0 for all (default for tables: 25)" },
 	{ "min-percent", 0, SONDE_OPTION_PERCENT, FIELD(min_percent), "SHARE",
-	  "leave out lighter rows (default for trees: 1)" },
+	  "leave out lighter rows (default for trees and --annotate: 1)" },
 	{ "json", 0, SONDE_OPTION_FLAG, FIELD(wants_json), NULL,
 	  "print one JSON document, with no default limits" },
 	{ 0 },
@@ -50,8 +55,10 @@ static const struct sonde_option view_options[] = {
 static const char *usage_problem(const struct settings *settings)
 {
 	int outline_count = settings->wants_tree + (settings->callee != NULL);
-	if (outline_count + (settings->grouping != UNSET) > 1)
-		return "choose one of --by, --tree and --callers";
+	if (outline_count + (settings->grouping != UNSET) + (settings->annotated != NULL) > 1)
+		return "choose one of --by, --tree, --callers and --annotate";
+	if (settings->source_folders.count > 0 && !settings->annotated)
+		return "--source is for --annotate";
 	if (outline_count > 0 && settings->order != UNSET)
 		return "--sort is for tables; trees are sorted by total";
 	return sonde_input_settings_problem(&settings->input);
@@ -60,21 +67,30 @@ static const char *usage_problem(const struct settings *settings)
 static struct sonde_report_options report_options(const struct settings *settings)
 {
 	struct sonde_report_options options = {
-		.shape = settings->wants_tree ? SONDE_REPORT_TREE
-			 : settings->callee   ? SONDE_REPORT_CALLERS
-					      : SONDE_REPORT_TABLE,
+		.shape = settings->wants_tree  ? SONDE_REPORT_TREE
+			 : settings->callee    ? SONDE_REPORT_CALLERS
+			 : settings->annotated ? SONDE_REPORT_ANNOTATIONS
+					       : SONDE_REPORT_TABLE,
 		.grouping = (enum sonde_grouping)SONDE_MAX(settings->grouping, SONDE_BY_FUNCTION),
 		.sorts_by_total = settings->order == SORT_BY_TOTAL,
-		.callee = settings->callee,
+		.pattern = settings->callee ?: settings->annotated,
+		.sources = { .folders = settings->source_folders, .trusts_binaries = true },
 		.limit = (size_t)SONDE_MAX(settings->limit, 0),
 		.min_percent = SONDE_MAX(settings->min_percent, 0),
 	};
+	// For annotations one limit counts functions and the other lines, so each has its default.
+	if (settings->annotated && !settings->wants_json) {
+		options.limit = settings->limit == UNSET ? USUAL_ANNOTATION_COUNT : options.limit;
+		options.min_percent =
+			settings->min_percent < 0 ? USUAL_PERCENT : options.min_percent;
+		return options;
+	}
 	if (settings->wants_json || settings->limit != UNSET || settings->min_percent >= 0)
 		return options;
 	if (options.shape == SONDE_REPORT_TABLE)
 		options.limit = USUAL_ROW_COUNT;
 	else
-		options.min_percent = USUAL_TREE_PERCENT;
+		options.min_percent = USUAL_PERCENT;
 	return options;
 }
 
@@ -89,10 +105,11 @@ static struct sonde_error *print_json(const struct sonde_report *report)
 static struct sonde_error *print_report(const struct settings *settings,
 					const struct sonde_words *operands)
 {
+	struct sonde_report_options options = report_options(settings);
+	SONDE_TRY(sonde_source_policy_check(&options.sources));
 	SONDE_SCOPED(sonde_inputs) inputs = { 0 };
 	SONDE_TRY(sonde_inputs_find(&inputs, operands));
 	SONDE_TRY(sonde_inputs_load(&inputs, &settings->input));
-	struct sonde_report_options options = report_options(settings);
 	SONDE_SCOPED(sonde_report) report = { 0 };
 	SONDE_TRY(sonde_error_prefix(sonde_report_init(inputs.profile, &options, &report), "%s",
 				     inputs.title));
@@ -119,6 +136,7 @@ const struct sonde_command sonde_report_command = {
 		{ "sonde report", "hot functions of the newest capture" },
 		{ "sonde report --tree app.sonde", "who calls whom" },
 		{ "sonde report --callers malloc", "how a function is reached" },
+		{ "sonde report --annotate parse", "its hot lines and instructions" },
 		{ "sonde report --by line --focus '*parse*'", "hot lines in and below parsers" },
 		{ "sonde report --thread 'worker-*' --from 2s", "workers, after start-up" },
 	},

@@ -279,6 +279,15 @@ struct sonde_symbol_chain sonde_symbolizer_resolve(struct sonde_symbolizer *symb
 	return (struct sonde_symbol_chain){ symbolizer->chain.items, symbolizer->chain.count };
 }
 
+struct sonde_extent sonde_symbolizer_extent(struct sonde_symbolizer *symbolizer, uint64_t svma)
+{
+	if (!symbolizer->has_loaded_symbols)
+		load_symbols(symbolizer);
+	const struct sonde_range *range = sonde_ranges_find(&symbolizer->symbols.ranges, svma);
+	return range ? (struct sonde_extent){ range->start, range->end }
+		     : (struct sonde_extent){ 0 };
+}
+
 const char *sonde_symbolizer_problem(const struct sonde_symbolizer *symbolizer)
 {
 	if (symbolizer->kernel_error)

@@ -33,6 +33,14 @@ SONDE_DEFINE_AUTO(sonde_symbolizer)
 /// An empty chain if the address has no name. The array is valid until the next call.
 struct sonde_symbol_chain sonde_symbolizer_resolve(struct sonde_symbolizer *symbolizer,
 						   uint64_t svma);
+
+/// `end` is not included.
+struct sonde_extent {
+	uint64_t start, end;
+};
+
+/// The bounds of the innermost symbol at the address, for an ELF file. All zeros if there is none.
+struct sonde_extent sonde_symbolizer_extent(struct sonde_symbolizer *symbolizer, uint64_t svma);
 /// Why some addresses had no name, for struct sonde_module's `problem`. NULL if none is known.
 const char *sonde_symbolizer_problem(const struct sonde_symbolizer *symbolizer);
 

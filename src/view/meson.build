@@ -1,4 +1,13 @@
 sources += files(
+  'annotate/access.c',
+  'annotate/annotate.c',
+  'annotate/code.c',
+  'annotate/disassemble.c',
+  'annotate/json.c',
+  'annotate/program.c',
+  'annotate/sites.c',
+  'annotate/source.c',
+  'annotate/text.c',
   'database/database.c',
   'database/load.c',
   'figures.c',

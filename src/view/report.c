@@ -1,5 +1,6 @@
 #include "view/report.h"
 #include "analysis/pattern.h"
+#include "profile/call_tree.h"
 #include <math.h>
 
 static uint64_t percent_of(double percent, uint64_t whole)
@@ -44,13 +45,41 @@ static struct sonde_error *make_callers(struct sonde_report *report)
 	const struct sonde_profile *profile = report->profile;
 	const struct sonde_report_options *options = &report->options;
 	SONDE_AUTO_FREE bool *is_marked = sonde_alloc(profile->frames.count, sizeof *is_marked);
-	sonde_mark_frames(profile, options->callee, is_marked);
+	sonde_mark_frames(profile, options->pattern, is_marked);
 	uint64_t weight = weight_with_marked_frames(report, is_marked);
 	if (weight == 0)
-		return sonde_no_frame_error(profile, options->callee);
+		return sonde_no_frame_error(profile, options->pattern);
 	struct sonde_outline_limits limits = { percent_of(options->min_percent, weight),
 					       options->limit };
 	report->outline = sonde_outline_of_callers(profile, &report->weights, is_marked, limits);
+	return NULL;
+}
+
+static struct sonde_error *make_annotations(struct sonde_report *report)
+{
+	const struct sonde_profile *profile = report->profile;
+	const struct sonde_report_options *options = &report->options;
+	SONDE_AUTO_FREE uint32_t *keys = sonde_function_keys(profile);
+	SONDE_AUTO_FREE bool *is_marked = sonde_alloc(profile->frames.count, sizeof *is_marked);
+	SONDE_AUTO_FREE bool *is_wanted = sonde_alloc(profile->functions.count, sizeof *is_wanted);
+	sonde_mark_frames(profile, options->pattern, is_marked);
+	for (size_t frame = 1; frame < profile->frames.count; frame++)
+		is_wanted[keys[frame]] |= is_marked[frame];
+	SONDE_SCOPED(sonde_rows) all = sonde_rows_by(profile, &report->weights, SONDE_BY_FUNCTION);
+	sonde_vector_each(row, &all)
+		if (row->id && is_wanted[keys[row->id]])
+			sonde_vector_push(&report->rows, *row);
+	if (report->rows.count == 0)
+		return sonde_no_frame_error(profile, options->pattern);
+	if (options->sorts_by_total)
+		sonde_rows_sort_by_total(&report->rows);
+	report->shown_count = SONDE_MIN(report->rows.count, options->limit ?: SIZE_MAX);
+	report->annotator = sonde_annotator_create(profile);
+	for (size_t i = 0; i < report->shown_count; i++)
+		sonde_vector_push(&report->annotations,
+				  sonde_annotate(report->annotator, report->weights.of_stack,
+						 keys[report->rows.items[i].id],
+						 &options->sources));
 	return NULL;
 }
 
@@ -72,6 +101,8 @@ struct sonde_error *sonde_report_init(const struct sonde_profile *profile,
 		return sonde_error_new("it holds no samples with the metric '%s'", ret->metric);
 	if (options->shape == SONDE_REPORT_CALLERS)
 		return make_callers(ret);
+	if (options->shape == SONDE_REPORT_ANNOTATIONS)
+		return make_annotations(ret);
 	struct sonde_outline_limits limits = { least_weight(ret), options->limit };
 	if (options->shape == SONDE_REPORT_TREE)
 		ret->outline = sonde_outline_of_calls(profile, &ret->weights, limits);
@@ -86,6 +117,10 @@ void sonde_report_deinit(struct sonde_report *report)
 	sonde_quality_deinit(&report->quality);
 	sonde_rows_deinit(&report->rows);
 	sonde_outline_deinit(&report->outline);
+	sonde_vector_each(annotation, &report->annotations)
+		sonde_annotation_deinit(annotation);
+	sonde_vector_deinit(&report->annotations);
+	sonde_annotator_guard(&report->annotator);
 }
 
 struct sonde_function_texts sonde_function_texts(const struct sonde_profile *profile,

@@ -3,12 +3,18 @@
 #include "analysis/outline.h"
 #include "analysis/quality.h"
 #include "io/output.h"
+#include "view/annotate/annotate.h"
 #include "view/page.h"
 
 /// Stands where a function's name would, for samples that have no frames.
 #define SONDE_NO_STACK_NAME "[no stack]"
 
-enum sonde_report_shape { SONDE_REPORT_TABLE, SONDE_REPORT_TREE, SONDE_REPORT_CALLERS };
+enum sonde_report_shape {
+	SONDE_REPORT_TABLE,
+	SONDE_REPORT_TREE,
+	SONDE_REPORT_CALLERS,
+	SONDE_REPORT_ANNOTATIONS,
+};
 
 /// All zeros asks for every function.
 struct sonde_report_options {
@@ -16,11 +22,12 @@ struct sonde_report_options {
 	/// For a table.
 	enum sonde_grouping grouping;
 	bool sorts_by_total;
-	/// For callers: the pattern of the functions whose callers are wanted.
-	const char *callee;
-	/// At most this many rows or nodes; 0 for all.
+	/// For callers and annotations: the functions that are wanted.
+	const char *pattern;
+	struct sonde_source_policy sources;
+	/// At most this many rows, nodes or annotations; 0 for all.
 	size_t limit;
-	/// Of the profile's total; for callers, of the callee's.
+	/// Of the profile's total; for callers and annotations, of the function's.
 	double min_percent;
 };
 
@@ -30,15 +37,18 @@ struct sonde_report {
 	const char *metric, *unit;
 	struct sonde_weights weights;
 	struct sonde_quality quality;
-	/// For a table: all rows, of which the first `shown_count` are within the limits.
+	/// For a table or annotations: all rows, of which the first `shown_count` are within the
+	/// limits.
 	struct sonde_rows rows;
 	size_t shown_count;
+	SONDE_VECTOR(struct sonde_annotation) annotations;
+	struct sonde_annotator *annotator;
 	/// For the other shapes.
 	struct sonde_outline outline;
 };
 
 /// The profile must outlive the report. It fails if no sample has the default metric, or none
-/// holds the callee. The caller deinitialises `*ret` in either case.
+/// holds a function that is wanted. The caller deinitialises `*ret` in either case.
 SONDE_MUST_USE struct sonde_error *sonde_report_init(const struct sonde_profile *profile,
 						     const struct sonde_report_options *options,
 						     struct sonde_report *ret);

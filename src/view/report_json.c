@@ -101,6 +101,18 @@ static void put_outline(struct sonde_json *json, const char *key, const struct s
 	sonde_json_end_array(json);
 }
 
+static void put_annotations(struct sonde_json *json, const struct sonde_report *report)
+{
+	sonde_json_begin_array(sonde_json_key(json, "annotations"));
+	for (size_t i = 0; i < report->annotations.count; i++) {
+		sonde_json_begin_object(json);
+		put_function(json, sonde_function_texts(report->profile, report->rows.items[i].id));
+		sonde_write_annotation_fields(json, &report->annotations.items[i]);
+		sonde_json_end_object(json);
+	}
+	sonde_json_end_array(json);
+}
+
 static void put_quality(struct sonde_json *json, const struct sonde_quality *quality)
 {
 	static const char *const keys[SONDE_FLAW_KIND_COUNT] = {
@@ -166,7 +178,9 @@ void sonde_write_report_json(struct sonde_output *output, const struct sonde_rep
 	put_table(&json, "functions", report, SONDE_BY_FUNCTION);
 	if (is_asked_for(report, SONDE_BY_LINE))
 		put_table(&json, "lines", report, SONDE_BY_LINE);
-	if (report->options.shape != SONDE_REPORT_TABLE)
+	if (report->options.shape == SONDE_REPORT_ANNOTATIONS)
+		put_annotations(&json, report);
+	else if (report->options.shape != SONDE_REPORT_TABLE)
 		put_outline(&json, report->options.shape == SONDE_REPORT_TREE ? "tree" : "callers",
 			    report);
 	sonde_json_end_object(&json);

@@ -1,4 +1,5 @@
 #include "base/text.h"
+#include "view/annotate/text.h"
 #include "view/figures.h"
 #include "view/report.h"
 #include "view/summary.h"
@@ -248,7 +249,8 @@ static void add_footer(struct sonde_page *page, const struct sonde_report *repor
 	else
 		sonde_buffer_add_text(&line, "Lighter calls are left out");
 	sonde_buffer_printf(&line, ";%s%s shows all.", options->limit ? " --limit 0" : "",
-			    options->min_percent > 0 ? " --min-percent 0" : "");
+			    options->min_percent > 0 && !report->annotator ? " --min-percent 0"
+									   : "");
 	add_paragraph(page, SONDE_INK_FAINT, &line);
 }
 
@@ -261,7 +263,17 @@ static const char *amount_heading(const struct sonde_report *report)
 	return strcmp(report->metric, SONDE_METRIC_SAMPLES) == 0 ? "Samples" : "Count";
 }
 
-void sonde_add_report(struct sonde_page *page, const struct sonde_report *report, const char *title)
+static void add_annotations(struct sonde_page *page, const struct sonde_report *report)
+{
+	sonde_vector_each(annotation, &report->annotations) {
+		if (annotation != report->annotations.items)
+			sonde_page_end_line(page);
+		sonde_add_annotation(page, report->profile, annotation, report->weights.total,
+				     report->options.min_percent);
+	}
+}
+
+static void add_rows(struct sonde_page *page, const struct sonde_report *report)
 {
 	SONDE_SCOPED(sonde_table)
 	table = { .amount_heading = amount_heading(report),
@@ -271,9 +283,17 @@ void sonde_add_report(struct sonde_page *page, const struct sonde_report *report
 		fill_with_rows(&table, report);
 	else
 		fill_with_outline(&table, report, page);
+	sonde_add_table(page, &table);
+}
+
+void sonde_add_report(struct sonde_page *page, const struct sonde_report *report, const char *title)
+{
 	add_title(page, report->profile, title);
 	add_header(page, report);
-	sonde_add_table(page, &table);
+	if (report->options.shape == SONDE_REPORT_ANNOTATIONS)
+		add_annotations(page, report);
+	else
+		add_rows(page, report);
 	add_footer(page, report);
 	sonde_add_unseen_reminder(page, &report->quality);
 }
