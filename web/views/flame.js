@@ -1,0 +1,197 @@
+// The flame graph: merged stacks from the top down, the heaviest on the left.
+import { definitions, element, fill, onKeys, swatch } from "sonde/base/dom.js";
+import { formatShare } from "sonde/base/format.js";
+import { signColour } from "sonde/base/palette.js";
+import { theme } from "sonde/base/theme.js";
+import { selectionOf } from "sonde/state.js";
+import { Boxes, levelsInSight } from "sonde/views/boxes.js";
+import { emptyMessage } from "sonde/views/cells.js";
+import { follow, linkNodes, pathTo, startsWith } from "sonde/views/nodes.js";
+
+/** @import { App } from "sonde/app.js" */
+/** @import { Selection, Tree, TreeQuery } from "sonde/queries.js" */
+/** @import { Box } from "sonde/views/boxes.js" */
+/** @import { CallNode } from "sonde/views/nodes.js" */
+
+/**
+ * @typedef {object} Held
+ * @property {Selection & TreeQuery} query
+ * @property {Tree} tree
+ * @property {CallNode} root
+ * @property {CallNode[]} nodes
+ * @property {boolean} hasLosses Whether a weight is negative.
+ */
+
+const MOST_HELD = 8;
+const NARROWEST_BOX = 0.5;
+
+/**
+ * It depends on the window alone, so it can be asked before the page is laid out.
+ * @param {import("sonde/state.js").State} state
+ * @param {number} scrolled
+ */
+export function flameQuery(state, scrolled) {
+  const { inverted, path } = state;
+  const least = 1 / (256 * Math.ceil((innerWidth + 1) / 256));
+  return { ...selectionOf(state), inverted, path, least, levels: levelsInSight(scrolled) };
+}
+
+/** @param {Held["query"]} query */
+const subjectOf = (query) => JSON.stringify({ ...query, path: 0, least: 0, levels: 0 });
+
+export class FlameView {
+  /** Answers about one selection, the newest first. A zoom draws from them. @type {Held[]} */
+  #held = [];
+  /** @type {Held | undefined} */
+  #shown;
+  /** @type {CallNode | undefined} */
+  #zoomed;
+  /** @type {CallNode | undefined} */
+  #cursor;
+  #wasDark = theme.isDark;
+
+  /** @param {App} app */
+  constructor(app) {
+    this.app = app;
+    this.channel = app.channel("tree", (tree, query) => this.#receive(tree, query));
+    /** @type {Boxes<CallNode>} */
+    this.boxes = new Boxes(app, "Flame graph", {
+      layOut: (width) => this.#layOut(width),
+      describe: (node) => [definitions(this.#figures(node))],
+      note: (node) => formatShare(node.total, this.#shown?.root.total ?? 0),
+      select: (node) => this.#select(node),
+      activate: (node) => app.update({ path: pathTo(node) }),
+      isSelected: (node) => node === this.#cursor,
+      onMove: () => this.#ask(),
+    });
+    const { surface } = this.boxes;
+    surface.canvas.onclick = (event) => this.boxes.click(event);
+    onKeys(surface.element, { Escape: () => app.update({ path: [] }) });
+    this.element = element("div", "column", surface.element, this.boxes.legend);
+  }
+
+  focus() {
+    this.boxes.surface.element.focus();
+  }
+
+  show() {
+    this.#ask();
+    this.#choose();
+  }
+
+  #ask() {
+    this.channel.want(flameQuery(this.app.state, this.boxes.surface.top));
+  }
+
+  /** @param {Tree} tree @param {Held["query"]} query */
+  #receive(tree, query) {
+    const hasLosses = tree.totals.some((total) => total < 0);
+    const related = this.#held.filter((held) => subjectOf(held.query) === subjectOf(query));
+    // The oldest is most likely the whole graph, which every zoom out can use.
+    if (related.length >= MOST_HELD) related.splice(-2, 1);
+    this.#held = [{ query, tree, hasLosses, ...linkNodes(tree) }, ...related];
+    this.#choose();
+  }
+
+  /** Takes the answer that has the most detail about the zoomed box. */
+  #choose() {
+    const { state } = this.app;
+    /** @param {Held} held */
+    const fit = ({ query: { path = [] } }) => (startsWith(state.path, path) ? path.length : -1);
+    const held = [...this.#held].sort((a, b) => fit(b) - fit(a))[0];
+    if (!held) return;
+    const zoomed = follow(held.root, state.path);
+    const isNew = held !== this.#shown;
+    const level = zoomed.level;
+    if (isNew) this.boxes.setLevels(deepest(held.nodes) + 1, held.tree.hasMoreLevels);
+    if (isNew || this.#wasDark !== theme.isDark) this.#explain(held);
+    if (level !== (this.#zoomed?.level ?? 0)) this.boxes.revealLevel(level, 4);
+    this.#wasDark = theme.isDark;
+    this.#shown = held;
+    this.#zoomed = zoomed;
+    this.boxes.surface.redraw();
+    if (!this.#cursor) return;
+    const cursor = follow(held.root, pathTo(this.#cursor));
+    const isKept = cursor.level === this.#cursor.level && cursor.id === (state.function ?? 0);
+    this.#cursor = isKept ? cursor : undefined;
+    if (isNew && this.element.isConnected)
+      this.app.select(this.app.selected, isKept ? this.#detail(cursor) : "");
+  }
+
+  /** @param {Held} held */
+  #explain({ nodes, root, hasLosses }) {
+    const { boxes } = this;
+    boxes.message.textContent = root.childCount === 0 ? emptyMessage(this.app) : "";
+    if (!hasLosses) {
+      /** @param {CallNode} node */
+      const own = (node) => node.children.reduce((rest, { total }) => rest - total, node.total);
+      return boxes.setLegend(nodes.map((node) => [node, own(node)]));
+    }
+    fill(
+      boxes.legend,
+      element("span", "", swatch(signColour(1)), "More"),
+      element("span", "", swatch(signColour(-1)), "Less"),
+    );
+  }
+
+  /** @param {CallNode} node */
+  #select(node) {
+    this.#cursor = node;
+    this.app.select(node.id ? node : null, this.#detail(node));
+  }
+
+  /** @param {CallNode} node */
+  #detail(node) {
+    return this.#figures(node)
+      .map((pair) => pair.join(" "))
+      .join(" · ");
+  }
+
+  /** @param {CallNode} node @returns {[string, string][]} */
+  #figures(node) {
+    if (!this.#shown) return [];
+    const { query, root } = this.#shown;
+    const { named } = this.app.amounts(query);
+    /** @param {string} label @param {number} weight @returns {[string, string][]} */
+    const line = (label, weight) => [
+      [label, `${formatShare(weight, root.total)} (${named(weight)})`],
+    ];
+    const first = !query.inverted || node.level === 0 ? "Total" : node.level > 1 ? "Via" : "Self";
+    return [
+      ...line(first, node.total),
+      ...(query.inverted || node.level === 0 ? [] : line("Self", node.self)),
+      ...(query.search ? line("Matched", node.matched) : []),
+    ];
+  }
+
+  /** @param {number} fullWidth */
+  #layOut(fullWidth) {
+    const zoomed = this.#zoomed;
+    if (!this.#shown || !zoomed || this.#shown.root.childCount === 0) return [];
+    const { query, hasLosses } = this.#shown;
+    /** @param {CallNode} node @param {number} x @param {number} width @returns {Box<CallNode>} */
+    const boxOf = (node, x, width) => {
+      const isMiss = Boolean(query.search) && !node.info.matches;
+      const colour = hasLosses ? signColour(node.total) : this.app.palette.ofFunction(node.info);
+      const isFaded = isMiss || node.level === 0 || node.level < zoomed.level;
+      const matchedPart = isMiss ? node.matched / node.total : 0;
+      return { item: node, level: node.level, x, width, colour, isFaded, matchedPart };
+    };
+    const boxes = [boxOf(zoomed, 0, fullWidth)];
+    const scale = fullWidth / zoomed.size;
+    // The list grows as it is walked, level by level.
+    for (const box of boxes) {
+      let { x } = box;
+      for (const child of box.item.children) {
+        const width = child.size * scale;
+        if (width >= NARROWEST_BOX) boxes.push(boxOf(child, x, width));
+        x += width;
+      }
+    }
+    for (let node = zoomed.parent; node; node = node.parent) boxes.push(boxOf(node, 0, fullWidth));
+    return boxes;
+  }
+}
+
+/** @param {CallNode[]} nodes */
+const deepest = (nodes) => nodes.reduce((most, { level }) => Math.max(most, level), 0);
