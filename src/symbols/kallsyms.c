@@ -1,6 +1,7 @@
 #include "symbols/kallsyms.h"
 #include "base/text.h"
 #include "symbols/symbolizer.h"
+#include <ctype.h>
 #include <errno.h>
 #include <stdio.h>
 
@@ -11,6 +12,8 @@ enum {
 	MAX_KERNEL_FUNCTION_SIZE = 1024 * 1024,
 	/// Per-CPU variables come before the first function.
 	MAX_LINES_BEFORE_TEXT = 4096,
+	/// For files in /proc, stdio would read only 1 KiB at a time.
+	READ_SIZE = 16 * 1024,
 };
 
 struct line {
@@ -18,12 +21,13 @@ struct line {
 	char type;
 	/// `module` is "" for the kernel itself.
 	const char *name, *module;
+	size_t name_size;
 };
 
 struct entry {
 	/// NULL for data and for markers, which only end the function before them.
 	const char *name;
-	uint32_t module;
+	uint32_t name_size, module;
 	bool is_global;
 	/// The owner is a real module, whose symbols leave no room for other code between them.
 	bool is_contiguous;
@@ -48,14 +52,15 @@ static void listing_deinit(struct listing *listing)
 static bool parse_line(char *text, struct line *ret)
 {
 	uint64_t address = 0;
-	for (; (*text >= '0' && *text <= '9') || (*text >= 'a' && *text <= 'f'); text++)
-		address = address << 4 | (uint64_t)(*text <= '9' ? *text - '0' : *text - 'a' + 10);
+	// Digits and letters come at random, so the value is found without a branch.
+	for (; isxdigit((unsigned char)*text); text++)
+		address = address << 4 | (uint64_t)((*text & 0xf) + 9 * (*text >> 6));
 	if (text[0] != ' ' || text[1] == '\0' || text[2] != ' ')
 		return false;
 	char *name = text + 3, *end = name + strcspn(name, " \t\r\n");
-	const char *module = strchr(end, '[');
+	const char *module = *end == '\n' ? NULL : strchr(end, '[');
 	*end = '\0';
-	*ret = (struct line){ address, text[1], name, module ? module : "" };
+	*ret = (struct line){ address, text[1], name, module ? module : "", (size_t)(end - name) };
 	return end > name;
 }
 
@@ -65,32 +70,33 @@ static bool is_text(const struct line *line)
 }
 
 /// The linker script's labels for the borders of sections.
-static bool is_marker(const char *name)
+static bool is_marker(const struct line *line)
 {
-	static const char *const markers[] = { "_text", "_stext", "_etext", "_sinittext",
-					       "_einittext" };
-	if (name[0] != '_')
+	struct sonde_string name = { line->name, line->name_size };
+	if (name.text[0] != '_')
 		return false;
-	for (size_t i = 0; i < SONDE_COUNT(markers); i++) {
-		if (strcmp(name, markers[i]) == 0)
-			return true;
-	}
-	return sonde_ends_with(name, "_text_start") || sonde_ends_with(name, "_text_end");
+	return sonde_string_is(name, "_text") || sonde_string_is(name, "_stext") ||
+	       sonde_string_is(name, "_etext") || sonde_string_is(name, "_sinittext") ||
+	       sonde_string_is(name, "_einittext") ||
+	       (strstr(name.text, "_text_") && (sonde_ends_with(name.text, "_text_start") ||
+						sonde_ends_with(name.text, "_text_end")));
 }
 
 static void add_line(struct listing *listing, const struct line *line, struct sonde_arena *names)
 {
 	if (listing->base == 0 && is_text(line))
 		listing->base = line->address;
-	struct entry entry = {
-		.module = sonde_strings_intern(&listing->modules, line->module,
-					       strcspn(line->module, "]")),
-		.is_global = line->type == 'T' || line->type == 'W',
-		.is_contiguous = !sonde_starts_with(line->module, "[bpf]") &&
-				 !sonde_starts_with(line->module, "[__builtin__"),
-	};
-	if (is_text(line) && !is_marker(line->name))
-		entry.name = sonde_arena_copy(names, line->name, strlen(line->name));
+	struct entry entry = { .name_size = (uint32_t)line->name_size,
+			       .is_global = line->type == 'T' || line->type == 'W',
+			       .is_contiguous = true };
+	if (*line->module) {
+		entry.module = sonde_strings_intern(&listing->modules, line->module,
+						    strcspn(line->module, "]"));
+		entry.is_contiguous = !sonde_starts_with(line->module, "[bpf]") &&
+				      !sonde_starts_with(line->module, "[__builtin__");
+	}
+	if (is_text(line) && !is_marker(line))
+		entry.name = sonde_arena_copy(names, line->name, line->name_size);
 	sonde_ranges_add(&listing->starts, line->address, line->address + 1,
 			 (uint32_t)listing->entries.count);
 	sonde_vector_push(&listing->entries, entry);
@@ -122,7 +128,7 @@ static void fill_table(struct listing *listing, struct sonde_symbol_table *table
 		const struct entry *entry = &listing->entries.items[start->value];
 		if (!entry->name)
 			continue;
-		struct sonde_table_symbol symbol = { entry->name, (uint32_t)strlen(entry->name),
+		struct sonde_table_symbol symbol = { entry->name, entry->name_size,
 						     entry->is_global ? SONDE_SYMBOL_EXPORTED
 								      : SONDE_SYMBOL_LOCAL };
 		uint64_t size =
@@ -138,6 +144,8 @@ struct sonde_error *sonde_kallsyms_read(const char *path, struct sonde_arena *na
 	FILE *file = fopen(path, "re");
 	if (!file)
 		return sonde_error_os(errno, "%s", path);
+	char buffer[READ_SIZE];
+	setvbuf(file, buffer, _IOFBF, sizeof buffer);
 	SONDE_SCOPED(listing) listing = { 0 };
 	SONDE_AUTO_FREE char *text = NULL;
 	size_t capacity = 0;

@@ -23,12 +23,22 @@ static void merge_sort(struct sonde_range *items, size_t count, struct sonde_ran
 	}
 }
 
+static bool is_sorted(const struct sonde_ranges *ranges)
+{
+	for (size_t i = 1; i < ranges->count; i++)
+		if (goes_before(&ranges->items[i], &ranges->items[i - 1]))
+			return false;
+	return true;
+}
+
 void sonde_ranges_sort(struct sonde_ranges *ranges)
 {
 	struct sonde_range *items = ranges->items;
-	SONDE_AUTO_FREE struct sonde_range *spare =
-		sonde_realloc(NULL, ranges->count / 2 + 1, sizeof *spare);
-	merge_sort(items, ranges->count, spare);
+	if (!is_sorted(ranges)) {
+		SONDE_AUTO_FREE struct sonde_range *spare =
+			sonde_realloc(NULL, ranges->count / 2 + 1, sizeof *spare);
+		merge_sort(items, ranges->count, spare);
+	}
 	for (uint32_t i = 0; i < ranges->count; i++) {
 		uint32_t outer = i;
 		while (outer > 0 && items[outer - 1].end <= items[i].end)

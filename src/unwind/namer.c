@@ -17,7 +17,7 @@ struct batch {
 	SONDE_VECTOR(struct sonde_symbol) symbols;
 };
 
-struct sonde_namer {
+struct worker {
 	struct sonde_profile *profile;
 	struct batch asked;
 
@@ -31,13 +31,18 @@ struct sonde_namer {
 	struct sonde_map symbolizer_ids;
 };
 
-static struct sonde_symbolizer *symbolizer_for(struct sonde_namer *namer,
+/// The kernel takes tens of milliseconds to list its symbols, which need not hold up other names.
+struct sonde_namer {
+	struct worker user, kernel;
+};
+
+static struct sonde_symbolizer *symbolizer_for(struct worker *worker,
 					       const struct sonde_binary *binary)
 {
-	uint32_t id = sonde_map_intern(&namer->symbolizer_ids, (uintptr_t)binary,
-				       (uint32_t)namer->symbolizers.count + 1);
-	sonde_vector_extend(&namer->symbolizers, id);
-	struct sonde_symbolizer **slot = &namer->symbolizers.items[id - 1];
+	uint32_t id = sonde_map_intern(&worker->symbolizer_ids, (uintptr_t)binary,
+				       (uint32_t)worker->symbolizers.count + 1);
+	sonde_vector_extend(&worker->symbolizers, id);
+	struct sonde_symbolizer **slot = &worker->symbolizers.items[id - 1];
 	if (!*slot && binary->elf)
 		*slot = sonde_symbolizer_for_elf(binary->elf, binary->path, &binary->search);
 	else if (!*slot && binary->kallsyms_path)
@@ -46,11 +51,11 @@ static struct sonde_symbolizer *symbolizer_for(struct sonde_namer *namer,
 }
 
 /// Answers the requests from `first` up to `end`, which are for one binary.
-static void answer_run(struct sonde_namer *namer, struct request *first, struct request *end)
+static void answer_run(struct worker *worker, struct request *first, struct request *end)
 {
-	struct batch *batch = &namer->current;
+	struct batch *batch = &worker->current;
 	const struct sonde_binary *binary = first->binary;
-	struct sonde_symbolizer *symbolizer = symbolizer_for(namer, binary);
+	struct sonde_symbolizer *symbolizer = symbolizer_for(worker, binary);
 	for (struct request *request = first; request < end; request++) {
 		struct sonde_symbol_chain chain = { 0 };
 		if (symbolizer)
@@ -77,44 +82,50 @@ static int compare_requests(const void *a, const void *b)
 	return SONDE_COMPARE(left->module, right->module) ?: SONDE_COMPARE(left->svma, right->svma);
 }
 
-static void answer(struct sonde_namer *namer)
+static void answer(struct worker *worker)
 {
-	sonde_vector_sort(&namer->current.requests, compare_requests);
-	struct request *requests = namer->current.requests.items;
-	size_t count = namer->current.requests.count;
+	sonde_vector_sort(&worker->current.requests, compare_requests);
+	struct request *requests = worker->current.requests.items;
+	size_t count = worker->current.requests.count;
 	for (size_t first = 0, end = 0; first < count; first = end) {
 		while (end < count && requests[end].binary == requests[first].binary)
 			end++;
-		answer_run(namer, &requests[first], &requests[end]);
+		answer_run(worker, &requests[first], &requests[end]);
 	}
 }
 
 static void *run(void *argument)
 {
-	struct sonde_namer *namer = argument;
-	pthread_mutex_lock(&namer->lock);
-	while (!namer->must_stop) {
-		if (!namer->is_working) {
-			pthread_cond_wait(&namer->changed, &namer->lock);
+	struct worker *worker = argument;
+	pthread_mutex_lock(&worker->lock);
+	while (!worker->must_stop) {
+		if (!worker->is_working) {
+			pthread_cond_wait(&worker->changed, &worker->lock);
 			continue;
 		}
-		pthread_mutex_unlock(&namer->lock);
-		answer(namer);
-		pthread_mutex_lock(&namer->lock);
-		namer->is_working = false;
-		pthread_cond_broadcast(&namer->changed);
+		pthread_mutex_unlock(&worker->lock);
+		answer(worker);
+		pthread_mutex_lock(&worker->lock);
+		worker->is_working = false;
+		pthread_cond_broadcast(&worker->changed);
 	}
-	pthread_mutex_unlock(&namer->lock);
+	pthread_mutex_unlock(&worker->lock);
 	return NULL;
+}
+
+static void worker_init(struct worker *worker, struct sonde_profile *profile)
+{
+	worker->profile = profile;
+	pthread_mutex_init(&worker->lock, NULL);
+	pthread_cond_init(&worker->changed, NULL);
+	worker->has_thread = pthread_create(&worker->thread, NULL, run, worker) == 0;
 }
 
 struct sonde_namer *sonde_namer_create(struct sonde_profile *profile)
 {
 	struct sonde_namer *namer = SONDE_NEW(struct sonde_namer);
-	namer->profile = profile;
-	pthread_mutex_init(&namer->lock, NULL);
-	pthread_cond_init(&namer->changed, NULL);
-	namer->has_thread = pthread_create(&namer->thread, NULL, run, namer) == 0;
+	worker_init(&namer->user, profile);
+	worker_init(&namer->kernel, profile);
 	return namer;
 }
 
@@ -124,22 +135,28 @@ static void batch_deinit(struct batch *batch)
 	sonde_vector_deinit(&batch->symbols);
 }
 
+static void worker_deinit(struct worker *worker)
+{
+	pthread_mutex_lock(&worker->lock);
+	worker->must_stop = true;
+	pthread_cond_broadcast(&worker->changed);
+	pthread_mutex_unlock(&worker->lock);
+	if (worker->has_thread)
+		pthread_join(worker->thread, NULL);
+	sonde_vector_each(symbolizer, &worker->symbolizers)
+		sonde_symbolizer_guard(symbolizer);
+	sonde_vector_deinit(&worker->symbolizers);
+	sonde_map_deinit(&worker->symbolizer_ids);
+	batch_deinit(&worker->asked);
+	batch_deinit(&worker->current);
+	pthread_cond_destroy(&worker->changed);
+	pthread_mutex_destroy(&worker->lock);
+}
+
 void sonde_namer_destroy(struct sonde_namer *namer)
 {
-	pthread_mutex_lock(&namer->lock);
-	namer->must_stop = true;
-	pthread_cond_broadcast(&namer->changed);
-	pthread_mutex_unlock(&namer->lock);
-	if (namer->has_thread)
-		pthread_join(namer->thread, NULL);
-	sonde_vector_each(symbolizer, &namer->symbolizers)
-		sonde_symbolizer_guard(symbolizer);
-	sonde_vector_deinit(&namer->symbolizers);
-	sonde_map_deinit(&namer->symbolizer_ids);
-	batch_deinit(&namer->asked);
-	batch_deinit(&namer->current);
-	pthread_cond_destroy(&namer->changed);
-	pthread_mutex_destroy(&namer->lock);
+	worker_deinit(&namer->user);
+	worker_deinit(&namer->kernel);
 	free(namer);
 }
 
@@ -148,7 +165,8 @@ void sonde_namer_request(struct sonde_namer *namer, const struct sonde_binary *b
 {
 	struct request request = { binary, site->svma, site->function_svma, binary->module,
 				   site->location };
-	sonde_vector_push(&namer->asked.requests, request);
+	struct worker *worker = binary->kind == SONDE_BINARY_KERNEL ? &namer->kernel : &namer->user;
+	sonde_vector_push(&worker->asked.requests, request);
 }
 
 static uint32_t store_chain(struct sonde_profile *profile, const struct request *request,
@@ -195,34 +213,37 @@ static void store_answers(struct sonde_profile *profile, struct batch *batch)
 	batch->requests.count = batch->symbols.count = 0;
 }
 
-static void exchange(struct sonde_namer *namer, bool must_wait)
+static void exchange(struct worker *worker, bool must_wait)
 {
-	pthread_mutex_lock(&namer->lock);
-	while (must_wait && namer->is_working)
-		pthread_cond_wait(&namer->changed, &namer->lock);
-	if (!namer->is_working) {
-		store_answers(namer->profile, &namer->current);
-		struct batch emptied = namer->current;
-		namer->current = namer->asked;
-		namer->asked = emptied;
+	pthread_mutex_lock(&worker->lock);
+	while (must_wait && worker->is_working)
+		pthread_cond_wait(&worker->changed, &worker->lock);
+	if (!worker->is_working) {
+		store_answers(worker->profile, &worker->current);
+		struct batch emptied = worker->current;
+		worker->current = worker->asked;
+		worker->asked = emptied;
 		// Waiting for another thread to do it would only be slower.
-		if (must_wait || !namer->has_thread) {
-			answer(namer);
-			store_answers(namer->profile, &namer->current);
-		} else if (namer->current.requests.count > 0) {
-			namer->is_working = true;
-			pthread_cond_broadcast(&namer->changed);
+		if (must_wait || !worker->has_thread) {
+			answer(worker);
+			store_answers(worker->profile, &worker->current);
+		} else if (worker->current.requests.count > 0) {
+			worker->is_working = true;
+			pthread_cond_broadcast(&worker->changed);
 		}
 	}
-	pthread_mutex_unlock(&namer->lock);
+	pthread_mutex_unlock(&worker->lock);
 }
 
 void sonde_namer_exchange(struct sonde_namer *namer)
 {
-	exchange(namer, false);
+	exchange(&namer->kernel, false);
+	exchange(&namer->user, false);
 }
 
 void sonde_namer_finish(struct sonde_namer *namer)
 {
-	exchange(namer, true);
+	exchange(&namer->kernel, false);
+	exchange(&namer->user, true);
+	exchange(&namer->kernel, true);
 }

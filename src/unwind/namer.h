@@ -1,4 +1,4 @@
-// unwind/namer.h: names a profile's locations on a thread of its own, so that reading debug
+// unwind/namer.h: names a profile's locations on threads of its own, so that reading debug
 // information never holds up unwinding. Everything here is called from the profile's thread.
 #pragma once
 #include "profile/profile.h"
