@@ -3,6 +3,7 @@ sources += files(
   'arena.c',
   'buffer.c',
   'clock.c',
+  'column.c',
   'cursor.c',
   'error.c',
   'index.c',

@@ -4,6 +4,9 @@
 
 enum { MAX_EXPONENT = 9999 };
 
+const uint32_t sonde_powers_of_ten[10] = { 1,	   10,	    100,      1000,	 10000,
+					   100000, 1000000, 10000000, 100000000, 1000000000 };
+
 static bool is_at_digit(const struct sonde_cursor *in)
 {
 	return in->at < in->end && (unsigned)(*in->at - '0') < 10;

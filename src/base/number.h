@@ -16,6 +16,30 @@ bool sonde_decimal_read(struct sonde_cursor *in, struct sonde_decimal *ret);
 int64_t sonde_decimal_scale(struct sonde_decimal number, int decimals);
 double sonde_decimal_to_real(struct sonde_decimal number);
 
+extern const uint32_t sonde_powers_of_ten[10];
+
+/// Eight characters as a word, in which a decimal digit's byte holds its value.
+static inline uint64_t sonde_digits_load(const uint8_t *text)
+{
+	uint64_t word;
+	memcpy(&word, text, sizeof word);
+	return word ^ 0x3030303030303030;
+}
+
+/// The top bit of each byte that is no digit. Bits after a byte beyond ASCII may be set too.
+static inline uint64_t sonde_digits_others(uint64_t digits)
+{
+	return (digits | (digits + 0x7676767676767676)) & 0x8080808080808080;
+}
+
+/// All eight must be digits.
+static inline uint64_t sonde_digits_value(uint64_t digits)
+{
+	digits = digits * (1 + (10 << 8)) >> 8 & 0x00ff00ff00ff00ff;
+	digits = digits * (1 + (100 << 16)) >> 16 & 0x0000ffff0000ffff;
+	return digits * (1 + (10000ULL << 32)) >> 32;
+}
+
 /// 0 to 15, or -1 if the character is no hexadecimal digit.
 static inline int sonde_hex_digit(uint8_t character)
 {

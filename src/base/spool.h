@@ -30,7 +30,7 @@ struct sonde_spool {
 enum {
 	SONDE_SPOOL_BLOCK_SIZE = 32 * 1024,
 	/// This many bytes can be read after a full block. For the tail, the writer reserves them.
-	SONDE_SPOOL_PADDING = 4,
+	SONDE_SPOOL_PADDING = 8,
 };
 
 void sonde_spool_seal_block(struct sonde_spool *spool, struct sonde_spool_store *store);

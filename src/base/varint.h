@@ -1,6 +1,7 @@
 // base/varint.h: LEB128 integers, as protobuf, DWARF and the capture use them.
 #pragma once
 #include "base/macros.h"
+#include <string.h>
 
 enum { SONDE_VARINT_MAX = 10 };
 
@@ -23,6 +24,22 @@ static inline uint64_t sonde_varint_get_trusted(const uint8_t **in)
 		if (byte < 0x80)
 			return value;
 	}
+}
+
+/// Reads one of up to four bytes without a branch on its size. All four must be readable.
+/// False, and nothing is consumed, if it is longer.
+static inline bool sonde_varint_get_short(const uint8_t **in, uint64_t *ret)
+{
+	uint32_t word;
+	memcpy(&word, *in, sizeof word);
+	uint32_t ends = ~word & 0x80808080;
+	if (SONDE_UNLIKELY(!ends))
+		return false;
+	*in += (unsigned)__builtin_ctz(ends) / 8 + 1;
+	word &= ends ^ (ends - 1);
+	word = (word & 0x007f007f) | (word & 0x7f007f00) >> 1;
+	*ret = (word & 0x3fff) | (word & 0x3fff0000) >> 2;
+	return true;
 }
 
 /// Maps small values of either sign to small unsigned ones.

@@ -110,16 +110,11 @@ static inline int64_t sonde_json_read_scaled(struct sonde_json_reader *json, int
 					     int64_t fallback)
 {
 	const uint8_t *at = json->at;
-	uint64_t value = 0, word;
 	// Up to eight digits are read at once, so that their number need not be predicted.
-	memcpy(&word, at, sizeof word);
-	word ^= 0x3030303030303030;
-	uint64_t others = (word | (word + 0x7676767676767676)) & 0x8080808080808080;
+	uint64_t value = 0, digits = sonde_digits_load(at), others = sonde_digits_others(digits);
 	unsigned size = others ? (unsigned)__builtin_ctzll(others) / 8 : 8;
 	if (SONDE_LIKELY(size > 0)) {
-		value = (word << (64 - 8 * size)) * (1 + (10 << 8)) >> 8 & 0x00ff00ff00ff00ff;
-		value = value * (1 + (100 << 16)) >> 16 & 0x0000ffff0000ffff;
-		value = value * (1 + (10000ULL << 32)) >> 32;
+		value = sonde_digits_value(digits << (64 - 8 * size));
 		at += size;
 	}
 	for (unsigned digit; (digit = *at - (unsigned)'0') < 10; at++)
@@ -132,6 +127,11 @@ static inline int64_t sonde_json_read_scaled(struct sonde_json_reader *json, int
 		value *= 10;
 	return (int64_t)value;
 }
+
+/// Reads up to `room` items of an array that was entered, each as sonde_json_read_scaled() would,
+/// and returns how many. Fewer mean that the array has ended, or that the reader has stopped.
+size_t sonde_json_read_numbers(struct sonde_json_reader *json, int decimals, int64_t fallback,
+			       int64_t *out, size_t room);
 
 static inline int64_t sonde_json_read_int(struct sonde_json_reader *json, int64_t fallback)
 {

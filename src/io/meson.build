@@ -4,6 +4,8 @@ sources += files(
   'mapped_file.c',
   'descriptor.c',
   'input.c',
+  'json_numbers.c',
+  'json_numbers_avx2.c',
   'json_reader.c',
   'json_writer.c',
   'output.c',

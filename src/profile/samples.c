@@ -1,5 +1,7 @@
 #include "profile/samples.h"
 
+_Static_assert((int)SONDE_SPOOL_PADDING >= SONDE_COLUMN_PADDING, "columns are read in place");
+
 // A packed sample is a byte of these flags, its stack, then the parts that the flags name.
 enum {
 	HAS_TIME = 1 << 0,
@@ -10,6 +12,9 @@ enum {
 	// next one's time.
 	NEW_LAST_VALUE = 1 << 4,
 	FOLLOWS_ON = 1 << 5,
+	// After this sample come the number of further ones in its run, and their columns.
+	STARTS_RUN = 1 << 6,
+	MIN_RUN_SIZE = 8,
 	MAX_FIXED_SIZE = 1 + 7 * SONDE_VARINT_MAX + SONDE_SPOOL_PADDING,
 };
 
@@ -36,15 +41,8 @@ static inline uint8_t *put_varying(uint8_t *out, uint64_t value)
 
 static inline uint64_t get_varying(const uint8_t **in)
 {
-	uint32_t word;
-	memcpy(&word, *in, sizeof word);
-	uint32_t ends = ~word & 0x80808080;
-	if (SONDE_UNLIKELY(!ends))
-		return sonde_varint_get_trusted(in);
-	*in += (unsigned)__builtin_ctz(ends) / 8 + 1;
-	word &= ends ^ (ends - 1);
-	word = (word & 0x007f007f) | (word & 0x7f007f00) >> 1;
-	return (word & 0x3fff) | (word & 0x3fff0000) >> 2;
+	uint64_t value;
+	return sonde_varint_get_short(in, &value) ? value : sonde_varint_get_trusted(in);
 }
 
 /// Remembers the sample's values, and returns the flag for those that may have changed.
@@ -137,15 +135,83 @@ static inline const uint8_t *unpack(const uint8_t *at, int64_t *last_time_ns,
 	return at;
 }
 
-void sonde_profile_add_sample(struct sonde_profile *profile, const struct sonde_sample *sample)
+static inline void add_to_track(struct sonde_profile *profile, struct sonde_track *track,
+				const struct sonde_sample *sample)
 {
-	struct sonde_track *track = &profile->tracks.items[sample->thread];
 	track->is_unordered |= track->has_times && sample->time_ns < track->last.time_ns;
 	track->has_times |= sample->time_ns != SONDE_NO_TIME;
 	track->sample_count++;
-	pack(&track->samples.tail, &track->last, sample);
-	sonde_spool_end_record(&track->samples, &profile->store);
 	sonde_profile_cover(profile, sample->time_ns);
+	pack(&track->samples.tail, &track->last, sample);
+}
+
+void sonde_profile_add_sample(struct sonde_profile *profile, const struct sonde_sample *sample)
+{
+	struct sonde_track *track = &profile->tracks.items[sample->thread];
+	add_to_track(profile, track, sample);
+	sonde_spool_end_record(&track->samples, &profile->store);
+}
+
+static const struct sonde_sample *fill_from_run(struct sonde_sample *sample, int metric,
+						const struct sonde_sample_run *run, size_t at)
+{
+	sample->stack = (uint32_t)run->stacks[at];
+	sample->time_ns = run->times_ns[at];
+	sonde_sample_set(sample, metric, run->values[at]);
+	return sample;
+}
+
+/// False unless all have times, and are in order.
+static bool find_gaps(const int64_t *times_ns, size_t count, int64_t *gaps_ns)
+{
+	for (size_t i = 1; i < count; i++) {
+		if (times_ns[i] < times_ns[i - 1])
+			return false;
+		gaps_ns[i - 1] = (int64_t)((uint64_t)times_ns[i] - (uint64_t)times_ns[i - 1]);
+	}
+	return times_ns[0] != SONDE_NO_TIME;
+}
+
+void sonde_profile_add_run(struct sonde_profile *profile, struct sonde_sample *sample, int metric,
+			   const struct sonde_sample_run *run, size_t count)
+{
+	int64_t gaps_ns[SONDE_RUN_SIZE];
+	if (count < MIN_RUN_SIZE || sample->metrics >> metric > 1 ||
+	    !find_gaps(run->times_ns, count, gaps_ns)) {
+		for (size_t i = 0; i < count; i++)
+			sonde_profile_add_sample(profile, fill_from_run(sample, metric, run, i));
+		return;
+	}
+	struct sonde_track *track = &profile->tracks.items[sample->thread];
+	struct sonde_buffer *out = &track->samples.tail;
+	size_t start = out->size, further = count - 1;
+	add_to_track(profile, track, fill_from_run(sample, metric, run, 0));
+	out->data[start] |= STARTS_RUN;
+	bool follows_on = memcmp(gaps_ns, run->values, further * sizeof *gaps_ns) == 0;
+	sonde_buffer_add_varint(out, further << 1 | follows_on);
+	sonde_column_add(out, run->stacks + 1, further);
+	sonde_column_add(out, run->values, count);
+	if (!follows_on)
+		sonde_column_add(out, gaps_ns, further);
+	sonde_spool_end_record(&track->samples, &profile->store);
+
+	fill_from_run(sample, metric, run, further);
+	track->sample_count += further;
+	track->last.time_ns = sample->time_ns;
+	track->last.last_value = sample->values[metric];
+	sonde_profile_cover(profile, sample->time_ns);
+}
+
+static void start_run(struct sonde_samples *samples)
+{
+	const uint8_t **at = &samples->spool.at;
+	uint64_t shape = sonde_varint_get_trusted(at);
+	size_t further = samples->run_count = shape >> 1;
+	samples->run_position = 0;
+	samples->run_metric = 31 - (size_t)__builtin_clz(samples->current.metrics);
+	samples->stacks = sonde_column_take(at, further);
+	samples->values = sonde_column_take(at, further + 1);
+	samples->gaps_ns = shape & 1 ? samples->values : sonde_column_take(at, further);
 }
 
 struct sort_key {
@@ -210,15 +276,18 @@ struct sonde_samples sonde_samples_of_all(const struct sonde_profile *profile)
 	return samples;
 }
 
-const struct sonde_sample *sonde_samples_next(struct sonde_samples *samples)
+bool sonde_samples_next_record(struct sonde_samples *samples)
 {
 	while (!sonde_spool_reader_has_record(&samples->spool)) {
 		if (samples->current.thread == samples->last_thread)
-			return NULL;
+			return false;
 		start_thread(samples, samples->current.thread + 1);
 	}
+	bool starts_run = *samples->spool.at & STARTS_RUN;
 	samples->spool.at = unpack(samples->spool.at, &samples->last_time_ns, &samples->current);
-	return &samples->current;
+	if (starts_run)
+		start_run(samples);
+	return true;
 }
 
 void sonde_samples_deinit(struct sonde_samples *samples)

@@ -1,6 +1,7 @@
 // profile/samples.h: adding samples and reading them back. They are stored per thread, in about
 // five bytes each, and spill to a temporary file when there are many.
 #pragma once
+#include "base/column.h"
 #include "profile/profile.h"
 
 enum sonde_cpu_mode {
@@ -67,6 +68,19 @@ static inline void sonde_profile_cover(struct sonde_profile *profile, int64_t ti
 /// The sample's ids must exist. Times may come in any order, but a thread whose samples are out
 /// of order is sorted in memory at the end.
 void sonde_profile_add_sample(struct sonde_profile *profile, const struct sonde_sample *sample);
+
+enum { SONDE_RUN_SIZE = 256 };
+
+/// Samples in a row that differ only in stack, time and one metric's value.
+struct sonde_sample_run {
+	int64_t stacks[SONDE_RUN_SIZE], times_ns[SONDE_RUN_SIZE], values[SONDE_RUN_SIZE];
+};
+
+/// Adds `count` samples that are otherwise like `sample`, which is left holding the last of them.
+/// It is several times faster than adding each if they are in order and `metric` is their last.
+void sonde_profile_add_run(struct sonde_profile *profile, struct sonde_sample *sample, int metric,
+			   const struct sonde_sample_run *run, size_t count);
+
 /// Stable, and free if the samples are in order. Samples without a time come first.
 void sonde_profile_sort_samples(struct sonde_profile *profile, uint32_t thread);
 
@@ -78,13 +92,32 @@ struct sonde_samples {
 	struct sonde_spool_reader spool;
 	uint32_t last_thread;
 	int64_t last_time_ns;
+	/// The rest of a run. Item i of `values` and `gaps_ns` is for the sample before stack i.
+	struct sonde_column stacks, values, gaps_ns;
+	size_t run_position, run_count, run_metric;
 	struct sonde_sample current;
 };
 
 struct sonde_samples sonde_samples_of_thread(const struct sonde_profile *profile, uint32_t thread);
 struct sonde_samples sonde_samples_of_all(const struct sonde_profile *profile);
+bool sonde_samples_next_record(struct sonde_samples *samples);
+
 /// Valid until the next call. NULL at the end.
-const struct sonde_sample *sonde_samples_next(struct sonde_samples *samples);
+static inline const struct sonde_sample *sonde_samples_next(struct sonde_samples *samples)
+{
+	struct sonde_sample *sample = &samples->current;
+	size_t at = samples->run_position;
+	if (at == samples->run_count)
+		return sonde_samples_next_record(samples) ? sample : NULL;
+	samples->run_position++;
+	sample->stack = (uint32_t)sonde_column_get(samples->stacks, at);
+	sample->values[samples->run_metric] = sonde_column_get(samples->values, at + 1);
+	sample->time_ns = samples->last_time_ns =
+		(int64_t)((uint64_t)samples->last_time_ns +
+			  (uint64_t)sonde_column_get(samples->gaps_ns, at));
+	return sample;
+}
+
 void sonde_samples_deinit(struct sonde_samples *samples);
 
 /// Reads the samples of all threads in time order, in the same way.

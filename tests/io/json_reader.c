@@ -118,8 +118,71 @@ TEST(other_types_read_as_absent_and_depth_costs_nothing)
 	assert_ok(sonde_json_error(&json));
 }
 
+/// Mostly short numbers with `point_share` sixteenths of fractions, and now and then anything else.
+static void add_items(struct sonde_buffer *text, size_t count, uint64_t point_share, uint64_t *seed)
+{
+	static const char *const odd[] = { "-12",	    "null", "1e3",	    "\"7,8\"",
+					   "[1,2,3,4,5,6]", "12.",  "123456789012", "99999999",
+					   "0.0000005",	    "\n 5", "5 ",	    "1.5E2",
+					   "-0.25",	    "{}" };
+	for (size_t i = 0; i < count; i++) {
+		uint64_t dice = test_random(seed), number = test_random(seed);
+		sonde_buffer_add_text(text, i == 0 ? "" : dice % 5 ? "," : ", ");
+		if ((dice >> 8) % 50 == 0)
+			sonde_buffer_add_text(text, odd[number % SONDE_COUNT(odd)]);
+		else if ((dice >> 16) % 16 < point_share)
+			sonde_buffer_printf(text, "%d.%03d", (int)(number % 200),
+					    (int)(number >> 54) % 1000);
+		else
+			sonde_buffer_printf(text, "%d", (int)(number >> 41 >> (dice >> 24) % 23));
+	}
+}
+
+static void assert_read_as_singly(struct sonde_buffer *text, int decimals, size_t room)
+{
+	SONDE_SCOPED(sonde_json_reader) many = sonde_json_reader_over(text, 0);
+	SONDE_SCOPED(sonde_json_reader) one = sonde_json_reader_over(text, 0);
+	SONDE_AUTO_FREE int64_t *numbers = sonde_alloc(room, sizeof *numbers);
+	assert_true(sonde_json_enter_array(&many) && sonde_json_enter_array(&one));
+	for (size_t count = room; count == room;) {
+		count = sonde_json_read_numbers(&many, decimals, -1, numbers, room);
+		for (size_t i = 0; i < count; i++) {
+			assert_true(sonde_json_next_item(&one));
+			assert_int_equal(numbers[i], sonde_json_read_scaled(&one, decimals, -1));
+			assert_false(one.has_stopped);
+		}
+	}
+	if (sonde_json_next_item(&one)) {
+		sonde_json_read_scaled(&one, decimals, -1);
+		assert_true(one.has_stopped);
+	}
+	assert_int_equal(many.has_stopped, one.has_stopped);
+	assert_int_equal(many.is_cut, one.is_cut);
+	assert_int_equal(sonde_json_offset(&many), sonde_json_offset(&one));
+}
+
+TEST(many_numbers_read_as_each_would_even_if_damaged)
+{
+	static const char damage[] = ",. ]-x/:\x80\xff";
+	for (uint64_t round = 0, seed = 1; round < 3000; round++) {
+		SONDE_SCOPED(sonde_buffer) text = { 0 };
+		sonde_buffer_add_byte(&text, '[');
+		add_items(&text, test_random(&seed) % 400, round % 17, &seed);
+		sonde_buffer_add_text(&text, "],");
+		add_items(&text, 30, 0, &seed);
+		size_t place = 1 + test_random(&seed) % (text.size - 1);
+		if (round % 4 == 0)
+			text.size = place;
+		else if (round % 4 != 1)
+			text.data[place] = (uint8_t)damage[test_random(&seed) % sizeof damage];
+		assert_read_as_singly(&text, (int)(test_random(&seed) % 10),
+				      1 + test_random(&seed) % 300);
+	}
+}
+
 TEST_MAIN(cmocka_unit_test(values_are_read_exactly),
 	  cmocka_unit_test(values_may_cross_the_edge_of_the_window),
+	  cmocka_unit_test(many_numbers_read_as_each_would_even_if_damaged),
 	  cmocka_unit_test(every_prefix_is_reported_as_cut),
 	  cmocka_unit_test(bad_syntax_is_reported_with_its_place),
 	  cmocka_unit_test(other_types_read_as_absent_and_depth_costs_nothing))

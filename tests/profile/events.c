@@ -66,6 +66,58 @@ TEST(samples_come_back_as_they_were_added)
 	assert_int_equal(sonde_profile_row_count(profile), SAMPLE_COUNT);
 }
 
+/// Steps and values of any width. In some runs each sample lasts until the next.
+static void fill_run(struct sonde_sample_run *run, int64_t time_ns, uint64_t *seed)
+{
+	uint64_t dice = test_random(seed);
+	for (size_t i = 0; i < SONDE_RUN_SIZE; i++) {
+		int64_t step = (int64_t)(test_random(seed) >> 11 >> dice % 64);
+		run->stacks[i] = (uint32_t)(test_random(seed) >> (dice >> 8) % 64);
+		run->times_ns[i] = time_ns;
+		run->values[i] =
+			dice & 64 ? step : sonde_unzigzag(test_random(seed) >> (dice >> 16) % 64);
+		time_ns += time_ns == SONDE_NO_TIME ? 0 : step;
+	}
+	if ((dice >> 24) % 8 == 0)
+		run->times_ns[dice >> 56] = dice & 128 ? SONDE_NO_TIME : 0;
+}
+
+TEST(a_run_adds_what_its_samples_would)
+{
+	SONDE_AUTO(sonde_profile) by_run = sonde_profile_create();
+	SONDE_AUTO(sonde_profile) singly = sonde_profile_create();
+	by_run->store.budget = 2 * SONDE_SPOOL_BLOCK_SIZE;
+	struct sonde_sample sample = { 0 };
+	for (uint64_t round = 0, seed = 1; round < 1000; round++) {
+		vary(&sample, &seed);
+		struct sonde_sample_run run;
+		fill_run(&run, sample.time_ns, &seed);
+		size_t count = test_random(&seed) % (SONDE_RUN_SIZE + 1);
+		int metric = round % 8 ? 31 - __builtin_clz(sample.metrics | 1) : 1;
+		struct sonde_sample each = sample;
+		for (size_t i = 0; i < count; i++) {
+			each.stack = (uint32_t)run.stacks[i];
+			each.time_ns = run.times_ns[i];
+			sonde_sample_set(&each, metric, run.values[i]);
+			sonde_profile_add_sample(singly, &each);
+		}
+		sonde_profile_add_run(by_run, &sample, metric, &run, count);
+		assert_same_sample(&sample, &each);
+		// One that follows relies on what the run left behind.
+		sonde_profile_add_sample(by_run, &sample);
+		sonde_profile_add_sample(singly, &sample);
+		assert_true(by_run->start_ns == singly->start_ns &&
+			    by_run->end_ns == singly->end_ns);
+	}
+	assert_true(by_run->store.has_file);
+	assert_int_equal(sonde_profile_row_count(by_run), sonde_profile_row_count(singly));
+	SONDE_SCOPED(sonde_samples) found = sonde_samples_of_all(by_run);
+	SONDE_SCOPED(sonde_samples) wanted = sonde_samples_of_all(singly);
+	for (const struct sonde_sample *next; (next = sonde_samples_next(&wanted));)
+		assert_same_sample(sonde_samples_next(&found), next);
+	assert_null(sonde_samples_next(&found));
+}
+
 static int compare_by_time(const void *a, const void *b)
 {
 	const struct sonde_sample *left = *(void *const *)a, *right = *(void *const *)b;
@@ -132,6 +184,7 @@ TEST(markers_keep_their_times_and_fields_when_samples_are_sorted)
 }
 
 TEST_MAIN(cmocka_unit_test(samples_come_back_as_they_were_added),
+	  cmocka_unit_test(a_run_adds_what_its_samples_would),
 	  cmocka_unit_test(the_timeline_of_a_finished_profile_is_sorted_stably),
 	  cmocka_unit_test(samples_added_after_forgetting_stand_alone),
 	  cmocka_unit_test(markers_keep_their_times_and_fields_when_samples_are_sorted))

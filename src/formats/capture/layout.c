@@ -1,5 +1,5 @@
 #include "formats/capture/layout.h"
-#include <zlib.h>
+#include <libdeflate.h>
 
 #define COLUMN(type, field, coding, refers_to) \
 	{ \
@@ -94,6 +94,6 @@ const struct capture_table sonde_capture_tables[SECTION_KIND_COUNT] = {
 
 uint32_t sonde_capture_checksum(const uint8_t *chunk, size_t stored_size)
 {
-	uLong sum = crc32_z(0, chunk, CAPTURE_CHECKED_HEADER_SIZE);
-	return (uint32_t)crc32_z(sum, chunk + CAPTURE_CHUNK_HEADER_SIZE, stored_size);
+	uint32_t sum = libdeflate_crc32(0, chunk, CAPTURE_CHECKED_HEADER_SIZE);
+	return libdeflate_crc32(sum, chunk + CAPTURE_CHUNK_HEADER_SIZE, stored_size);
 }

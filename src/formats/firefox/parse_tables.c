@@ -3,7 +3,7 @@
 #include <math.h>
 
 enum cell_kind { INTEGER, MILLISECONDS, REAL, BOOLEAN, PAYLOAD };
-enum { MAX_GECKO_COLUMNS = 32 };
+enum { MAX_GECKO_COLUMNS = 32, MILLISECOND_DIGITS = 6, BATCH_SIZE = 256 };
 
 static const struct column {
 	const char *table, *key;
@@ -93,21 +93,35 @@ static inline int64_t read_cell(struct sonde_json_reader *json, enum cell_kind k
 	if (kind == INTEGER)
 		return sonde_json_read_int(json, FIREFOX_NULL);
 	if (kind == MILLISECONDS)
-		return sonde_json_read_scaled(json, 6, FIREFOX_NULL);
+		return sonde_json_read_scaled(json, MILLISECOND_DIGITS, FIREFOX_NULL);
 	return read_rare_cell(json, kind, part);
+}
+
+static void read_numbers(struct sonde_json_reader *json, int decimals, struct sonde_integers *cells)
+{
+	for (bool has_more = sonde_json_enter_array(json); has_more;) {
+		sonde_vector_reserve(cells, cells->count + BATCH_SIZE);
+		size_t count = sonde_json_read_numbers(json, decimals, FIREFOX_NULL,
+						       cells->items + cells->count, BATCH_SIZE);
+		cells->count += count;
+		has_more = count == BATCH_SIZE;
+	}
 }
 
 static void read_column(struct sonde_json_reader *json, const struct column *column,
 			struct firefox_part *part)
 {
-	struct sonde_integers cells = part->columns[column - columns];
+	struct sonde_integers *cells = &part->columns[column - columns];
+	if (column->kind == INTEGER || column->kind == MILLISECONDS) {
+		read_numbers(json, column->kind == INTEGER ? 0 : MILLISECOND_DIGITS, cells);
+		return;
+	}
 	sonde_json_each_item(json) {
-		int64_t cell = read_cell(json, column->kind, part);
+		int64_t cell = read_rare_cell(json, column->kind, part);
 		// The last number before a cut may lack digits.
 		if (SONDE_LIKELY(!json->has_stopped))
-			sonde_vector_push(&cells, cell);
+			sonde_vector_push(cells, cell);
 	}
-	part->columns[column - columns] = cells;
 }
 
 struct schema {

@@ -124,6 +124,20 @@ static int weight_metric(struct reader *reader, const struct firefox_part *part,
 	return sonde_profile_metric(profile, SONDE_METRIC_SAMPLES, SONDE_UNIT_COUNT);
 }
 
+/// -1 if the row has none.
+static inline int64_t cpu_ns_at(const struct firefox_part *part, size_t row, int64_t scale)
+{
+	int64_t time = firefox_cell(part, SAMPLE_CPU, row);
+	return scale && time >= 0 && time < INT64_MAX / 1000 ? time * scale : -1;
+}
+
+static inline int64_t weight_at(const struct firefox_part *part, size_t row, double scale)
+{
+	return row < part->columns[SAMPLE_WEIGHT].count
+		       ? rounded(firefox_real(part, SAMPLE_WEIGHT, row, 1) * scale)
+		       : (int64_t)scale;
+}
+
 static void read_samples(struct reader *reader, const struct firefox_stacks *stacks,
 			 const struct firefox_part *part, uint32_t thread)
 {
@@ -136,20 +150,28 @@ static void read_samples(struct reader *reader, const struct firefox_stacks *sta
 	int64_t cpu_scale = reader->base.document->cpu_scale, sum_ns = 0;
 	struct sonde_sample sample = SONDE_BLANK_SAMPLE;
 	sample.thread = thread;
-	for (size_t row = 0; row < rows->count; row++) {
-		sample.stack = firefox_stack(stacks, rows->items[row]);
-		sample.time_ns = firefox_shifted(&reader->base, next_time(part, row, &sum_ns));
-		sample.metrics = 0;
-		sonde_sample_set(&sample, metric,
-				 rounded(firefox_real(part, SAMPLE_WEIGHT, row, 1) * scale));
-		int64_t cpu_time = firefox_cell(part, SAMPLE_CPU, row);
-		if (cpu_scale && cpu_time >= 0 && cpu_time < INT64_MAX / 1000) {
-			if (cpu < 0)
-				cpu = sonde_profile_metric(profile, SONDE_METRIC_CPU,
-							   SONDE_UNIT_NANOSECONDS);
-			sonde_sample_set(&sample, cpu, cpu_time * cpu_scale);
+	for (size_t row = 0; row < rows->count;) {
+		// Along a run the CPU time varies, or else the weight.
+		bool has_cpu = cpu_ns_at(part, row, cpu_scale) >= 0;
+		int64_t first_weight = weight_at(part, row, scale);
+		struct sonde_sample_run run;
+		size_t count = 0;
+		for (; count < SONDE_RUN_SIZE && row < rows->count; count++, row++) {
+			int64_t cpu_ns = cpu_ns_at(part, row, cpu_scale);
+			int64_t weight = weight_at(part, row, scale);
+			if (has_cpu ? cpu_ns < 0 || weight != first_weight : cpu_ns >= 0)
+				break;
+			run.stacks[count] = firefox_stack(stacks, rows->items[row]);
+			run.times_ns[count] =
+				firefox_shifted(&reader->base, next_time(part, row, &sum_ns));
+			run.values[count] = has_cpu ? cpu_ns : weight;
 		}
-		sonde_profile_add_sample(profile, &sample);
+		if (has_cpu && cpu < 0)
+			cpu = sonde_profile_metric(profile, SONDE_METRIC_CPU,
+						   SONDE_UNIT_NANOSECONDS);
+		sample.metrics = 0;
+		sonde_sample_set(&sample, metric, first_weight);
+		sonde_profile_add_run(profile, &sample, has_cpu ? cpu : metric, &run, count);
 	}
 }
 

@@ -1,6 +1,6 @@
 #include "formats/v8_profile/reader.h"
 
-enum { SPOOL_BUDGET = 4 << 20, BATCH_SIZE = 256, MICROSECOND_DIGITS = 3, SECOND_DIGITS = 9 };
+enum { SPOOL_BUDGET = 4 << 20, MICROSECOND_DIGITS = 3, SECOND_DIGITS = 9 };
 
 struct sonde_v8_reader sonde_v8_reader_of(struct sonde_profile *profile)
 {
@@ -32,51 +32,37 @@ uint32_t sonde_v8_add_recording(struct sonde_v8_reader *reader, uint32_t thread)
 	return sonde_v8_add_tree(&reader->forest);
 }
 
-/// Numbers are spooled in four bytes, since the CPU cannot predict the size of a varint.
-/// This marks one that follows in eight.
-#define WIDE INT32_MIN
-
-static inline void spool_number(struct sonde_buffer *out, int64_t number)
-{
-	uint8_t *at = sonde_buffer_reserve(out, sizeof(int32_t) + sizeof number);
-	int32_t narrow = number > WIDE && number <= INT32_MAX ? (int32_t)number : WIDE;
-	memcpy(at, &narrow, sizeof narrow);
-	out->size += sizeof narrow;
-	if (SONDE_UNLIKELY(narrow == WIDE)) {
-		memcpy(at + sizeof narrow, &number, sizeof number);
-		out->size += sizeof number;
-	}
-}
-
-static inline int64_t unspool_number(struct sonde_spool_reader *in)
-{
-	int32_t narrow;
-	sonde_spool_reader_has_record(in);
-	memcpy(&narrow, in->at, sizeof narrow);
-	in->at += sizeof narrow;
-	int64_t number = narrow;
-	if (SONDE_UNLIKELY(narrow == WIDE)) {
-		memcpy(&number, in->at, sizeof number);
-		in->at += sizeof number;
-	}
-	return number;
-}
-
-static inline __attribute__((always_inline)) struct sonde_v8_column
-read_column(struct sonde_v8_reader *reader, struct sonde_json_reader *json,
-	    struct sonde_spool *spool, int decimals, int64_t fallback)
+/// Each record of the spool is a column of SONDE_RUN_SIZE numbers, or of those that are left.
+static struct sonde_v8_column read_column(struct sonde_v8_reader *reader,
+					  struct sonde_json_reader *json, struct sonde_spool *spool,
+					  int decimals, int64_t fallback)
 {
 	struct sonde_v8_column column = { 0, (uint32_t)spool->blocks.count,
 					  (uint32_t)spool->tail.size };
-	sonde_json_each_item(json) {
-		int64_t number = sonde_json_read_scaled(json, decimals, fallback);
-		if (SONDE_UNLIKELY(json->has_stopped))
-			break;
-		spool_number(&spool->tail, number);
+	for (bool has_more = sonde_json_enter_array(json); has_more;) {
+		int64_t numbers[SONDE_RUN_SIZE];
+		size_t count =
+			sonde_json_read_numbers(json, decimals, fallback, numbers, SONDE_RUN_SIZE);
+		if (count > 0)
+			sonde_column_add(&spool->tail, numbers, count);
 		sonde_spool_end_record(spool, &reader->store);
-		column.count++;
+		column.count += count;
+		has_more = count == SONDE_RUN_SIZE;
 	}
 	return column;
+}
+
+/// Takes the record that follows `done` numbers of the column, and returns its count.
+static size_t take_numbers(struct sonde_spool_reader *in, struct sonde_v8_column column,
+			   uint64_t done, struct sonde_column *ret)
+{
+	*ret = (struct sonde_column){ 0 };
+	if (done >= column.count)
+		return 0;
+	size_t count = SONDE_MIN(column.count - done, SONDE_RUN_SIZE);
+	sonde_spool_reader_has_record(in);
+	*ret = sonde_column_take(&in->at, count);
+	return count;
 }
 
 static void read_time(struct sonde_json_reader *json, int64_t *time_ns, int64_t *old_time_ns)
@@ -165,21 +151,39 @@ static int64_t start_of(const struct sonde_v8_recording *recording,
 		return recording->start_ns == SONDE_NO_TIME ? 0 : recording->start_ns;
 	int64_t start_ns = chunk->time_ns;
 	seek(times, chunk->times);
-	for (uint64_t i = 0; i < chunk->times.count; i++) {
-		int64_t delta = unspool_number(times);
-		start_ns = sonde_saturating_add(start_ns, delta == SONDE_NO_TIME ? 0 : -delta);
+	for (uint64_t done = 0; done < chunk->times.count; done += SONDE_RUN_SIZE) {
+		struct sonde_column deltas;
+		size_t count = take_numbers(times, chunk->times, done, &deltas);
+		for (size_t i = 0; i < count; i++) {
+			int64_t delta = sonde_column_get(deltas, i);
+			if (delta != SONDE_NO_TIME)
+				start_ns = sonde_saturating_add(start_ns, -delta);
+		}
 	}
 	return start_ns;
 }
 
-static inline int64_t next_time(struct sonde_v8_recording *recording,
-				const struct sonde_v8_chunk *chunk,
-				struct sonde_spool_reader *times)
+/// Looking up many at once lets their cache misses overlap.
+static void set_places(struct sonde_v8_tick *ticks, size_t count, struct sonde_column ids,
+		       struct sonde_v8_forest *forest, uint32_t tree)
 {
-	int64_t time = unspool_number(times);
-	if (SONDE_UNLIKELY(chunk->has_absolute_times || time == SONDE_NO_TIME))
-		return time;
-	return recording->now_ns = sonde_saturating_add(recording->now_ns, time);
+	for (size_t i = 0; i < count; i++)
+		ticks[i] = (struct sonde_v8_tick){
+			SONDE_NO_TIME, sonde_v8_place_of(forest, tree, sonde_column_get(ids, i)), 1
+		};
+}
+
+/// Returns the time that the deltas have led to.
+static int64_t set_times(struct sonde_v8_tick *ticks, size_t count, struct sonde_column times,
+			 bool are_absolute, int64_t now_ns)
+{
+	for (size_t i = 0; i < count; i++) {
+		int64_t time = sonde_column_get(times, i);
+		if (SONDE_LIKELY(!are_absolute && time != SONDE_NO_TIME))
+			time = now_ns = sonde_saturating_add(now_ns, time);
+		ticks[i].time_ns = time;
+	}
+	return now_ns;
 }
 
 static void add_chunk(struct sonde_v8_reader *reader, const struct sonde_v8_chunk *chunk,
@@ -195,18 +199,14 @@ static void add_chunk(struct sonde_v8_reader *reader, const struct sonde_v8_chun
 	}
 	seek(ids, chunk->ids);
 	seek(times, chunk->times);
-	for (uint64_t done = 0; done < chunk->ids.count;) {
-		// Looking up many at once lets their cache misses overlap.
-		struct sonde_v8_tick ticks[BATCH_SIZE];
-		size_t count = SONDE_MIN(chunk->ids.count - done, BATCH_SIZE);
-		for (size_t i = 0; i < count; i++, done++) {
-			ticks[i].count = 1;
-			ticks[i].place = sonde_v8_place_of(&reader->forest, chunk->tree,
-							   unspool_number(ids));
-			ticks[i].time_ns = done < chunk->times.count
-						   ? next_time(recording, chunk, times)
-						   : SONDE_NO_TIME;
-		}
+	for (uint64_t done = 0; done < chunk->ids.count; done += SONDE_RUN_SIZE) {
+		struct sonde_v8_tick ticks[SONDE_RUN_SIZE];
+		struct sonde_column numbers;
+		size_t count = take_numbers(ids, chunk->ids, done, &numbers);
+		set_places(ticks, count, numbers, &reader->forest, chunk->tree);
+		size_t timed = take_numbers(times, chunk->times, done, &numbers);
+		recording->now_ns = set_times(ticks, SONDE_MIN(count, timed), numbers,
+					      chunk->has_absolute_times, recording->now_ns);
 		sonde_v8_queue_add(&reader->sink, recording->queue, ticks, count);
 	}
 	if (--recording->chunks_left > 0)

@@ -27,72 +27,102 @@ void sonde_v8_sink_finish(struct sonde_v8_sink *sink, struct sonde_notices notic
 			     sink->untimed_count);
 }
 
-static inline void add_sample(struct sonde_v8_sink *sink, uint32_t thread,
-			      struct sonde_v8_tick tick, int64_t end_ns)
+/// Makes the sink's sample hold what the tick shares with others of its kind.
+static struct sonde_sample *sample_like(struct sonde_v8_sink *sink, uint32_t thread,
+					struct sonde_v8_tick tick)
 {
-	if (SONDE_UNLIKELY(tick.place & SONDE_V8_GAP))
-		return;
 	struct sonde_sample *sample = &sink->sample;
 	sample->thread = thread;
-	sample->time_ns = tick.time_ns;
-	sample->stack = tick.place & SONDE_V8_STACK_MASK;
 	sample->unwind_error = tick.place & SONDE_V8_TRUNCATED ? sink->absent_node_cause : 0;
 	sample->metrics = 1U << SAMPLES;
 	sample->values[SAMPLES] = tick.count;
-	if (SONDE_LIKELY(tick.time_ns != SONDE_NO_TIME)) {
-		int64_t duration =
-			end_ns > tick.time_ns ? sonde_saturating_add(end_ns, -tick.time_ns) : 0;
-		sonde_sample_set(sample, WALL, duration);
-		if (SONDE_UNLIKELY(sink->interval_count < SONDE_V8_INTERVALS) && duration > 0)
-			sink->intervals[sink->interval_count++] = duration;
-	} else {
-		sink->untimed_count += tick.count;
-	}
+	return sample;
+}
+
+static void add_untimed(struct sonde_v8_sink *sink, uint32_t thread, struct sonde_v8_tick tick)
+{
+	if (tick.place & SONDE_V8_GAP)
+		return;
+	struct sonde_sample *sample = sample_like(sink, thread, tick);
+	sample->time_ns = SONDE_NO_TIME;
+	sample->stack = tick.place & SONDE_V8_STACK_MASK;
+	sink->untimed_count += tick.count;
 	sonde_profile_add_sample(sink->profile, sample);
 }
 
-static inline struct sonde_v8_tick *tick_at(struct sonde_v8_queue *queue, uint64_t position)
+/// Takes ticks while they are of the first one's kind, and returns how many.
+static size_t fill_run(struct sonde_sample_run *run, const struct sonde_v8_tick *ticks,
+		       size_t count)
 {
-	return &queue->ticks[position % SONDE_V8_QUEUE_SIZE];
-}
-
-static inline void remove_first(struct sonde_v8_sink *sink, struct sonde_v8_queue *queue)
-{
-	struct sonde_v8_tick first = *tick_at(queue, queue->removed++);
-	add_sample(sink, queue->thread, first, tick_at(queue, queue->removed)->time_ns);
-}
-
-static inline void add_tick(struct sonde_v8_sink *sink, struct sonde_v8_queue *queue,
-			    struct sonde_v8_tick tick)
-{
-	if (SONDE_UNLIKELY(tick.time_ns == SONDE_NO_TIME)) {
-		add_sample(sink, queue->thread, tick, SONDE_NO_TIME);
-		return;
+	struct sonde_v8_tick first = ticks[0];
+	size_t i = 0;
+	for (; i < count && ticks[i].count == first.count &&
+	       (ticks[i].place ^ first.place) <= SONDE_V8_STACK_MASK;
+	     i++) {
+		int64_t time_ns = ticks[i].time_ns, end_ns = ticks[i + 1].time_ns;
+		run->stacks[i] = ticks[i].place & SONDE_V8_STACK_MASK;
+		run->times_ns[i] = time_ns;
+		run->values[i] = end_ns > time_ns ? sonde_saturating_add(end_ns, -time_ns) : 0;
 	}
-	if (queue->added - queue->removed == SONDE_V8_QUEUE_SIZE) {
-		remove_first(sink, queue);
-		tick.time_ns = SONDE_MAX(tick.time_ns, tick_at(queue, queue->removed)->time_ns);
-	}
-	uint64_t at = queue->added++;
-	for (; at > queue->removed && tick_at(queue, at - 1)->time_ns > tick.time_ns; at--)
-		*tick_at(queue, at) = *tick_at(queue, at - 1);
-	*tick_at(queue, at) = tick;
+	return i;
 }
 
-__attribute__((flatten)) void sonde_v8_queue_add(struct sonde_v8_sink *sink,
-						 struct sonde_v8_queue *queue,
-						 const struct sonde_v8_tick *ticks, size_t count)
+/// One more tick follows them, whose time ends the last.
+static void add_timed(struct sonde_v8_sink *sink, uint32_t thread,
+		      const struct sonde_v8_tick *ticks, size_t count)
 {
-	for (size_t i = 0; i < count; i++)
-		add_tick(sink, queue, ticks[i]);
+	for (size_t taken; count > 0; ticks += taken, count -= taken) {
+		struct sonde_sample_run run;
+		taken = fill_run(&run, ticks, count);
+		if (ticks->place & SONDE_V8_GAP)
+			continue;
+		for (size_t i = 0; i < taken && sink->interval_count < SONDE_V8_INTERVALS; i++)
+			if (run.values[i] > 0)
+				sink->intervals[sink->interval_count++] = run.values[i];
+		sonde_profile_add_run(sink->profile, sample_like(sink, thread, *ticks), WALL, &run,
+				      taken);
+	}
+}
+
+/// Puts the tick among the last few of `count` that are in order.
+static inline void insert(struct sonde_v8_tick *sorted, size_t count, struct sonde_v8_tick tick)
+{
+	size_t at = count;
+	if (SONDE_UNLIKELY(at > 0 && sorted[at - 1].time_ns > tick.time_ns)) {
+		if (count >= SONDE_V8_QUEUE_SIZE)
+			tick.time_ns = SONDE_MAX(tick.time_ns,
+						 sorted[count + 1 - SONDE_V8_QUEUE_SIZE].time_ns);
+		for (; at > 0 && sorted[at - 1].time_ns > tick.time_ns; at--)
+			sorted[at] = sorted[at - 1];
+	}
+	sorted[at] = tick;
+}
+
+void sonde_v8_queue_add(struct sonde_v8_sink *sink, struct sonde_v8_queue *queue,
+			const struct sonde_v8_tick *ticks, size_t count)
+{
+	struct sonde_v8_tick sorted[SONDE_V8_QUEUE_SIZE + SONDE_RUN_SIZE];
+	size_t total = queue->count;
+	memcpy(sorted, queue->ticks, total * sizeof *sorted);
+	for (size_t i = 0; i < count; i++) {
+		if (SONDE_UNLIKELY(ticks[i].time_ns == SONDE_NO_TIME))
+			add_untimed(sink, queue->thread, ticks[i]);
+		else
+			insert(sorted, total++, ticks[i]);
+	}
+	queue->count = SONDE_MIN(total, SONDE_V8_QUEUE_SIZE);
+	add_timed(sink, queue->thread, sorted, total - queue->count);
+	memcpy(queue->ticks, sorted + total - queue->count, queue->count * sizeof *sorted);
 }
 
 void sonde_v8_queue_finish(struct sonde_v8_sink *sink, struct sonde_v8_queue *queue, int64_t end_ns)
 {
-	if (queue->added == queue->removed)
+	if (queue->count == 0)
 		return;
-	while (queue->added - queue->removed > 1)
-		remove_first(sink, queue);
-	add_sample(sink, queue->thread, *tick_at(queue, queue->removed++), end_ns);
+	struct sonde_v8_tick ticks[SONDE_V8_QUEUE_SIZE + 1];
+	memcpy(ticks, queue->ticks, sizeof queue->ticks);
+	ticks[queue->count].time_ns = end_ns;
+	add_timed(sink, queue->thread, ticks, queue->count);
+	queue->count = 0;
 	sonde_profile_cover(sink->profile, end_ns);
 }

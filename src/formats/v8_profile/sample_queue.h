@@ -25,7 +25,7 @@ struct sonde_v8_tick {
 /// Set `thread`, and leave the rest zero.
 struct sonde_v8_queue {
 	uint32_t thread;
-	uint64_t added, removed;
+	size_t count;
 	struct sonde_v8_tick ticks[SONDE_V8_QUEUE_SIZE];
 };
 
@@ -34,6 +34,7 @@ struct sonde_v8_sink sonde_v8_sink_of(struct sonde_profile *profile);
 /// Sets the interval, and says how many samples had no time.
 void sonde_v8_sink_finish(struct sonde_v8_sink *sink, struct sonde_notices notices);
 
+/// `count` is at most SONDE_RUN_SIZE.
 /// A tick that is earlier than all that are held takes the time of the first of them.
 void sonde_v8_queue_add(struct sonde_v8_sink *sink, struct sonde_v8_queue *queue,
 			const struct sonde_v8_tick *ticks, size_t count);
