@@ -95,7 +95,7 @@ class Bench:
         return Run(output.read_text(errors="replace"), seconds, ended_at, peak_bytes)
 
     def run_with_peak(self, command: Sequence[Word], limit: int = 0) -> Run:
-        """Its peak is that of the command's largest process. It is stopped after `limit` seconds."""
+        """Its peak is that of its largest process. It is stopped after `limit` seconds."""
         peak = self.fresh("peak")
         timer = ["/usr/bin/time", "--quiet", "--format=%M", f"--output={peak}"]
         words = [*timer, "timeout", str(limit), *command] if limit else [*timer, *command]

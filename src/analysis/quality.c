@@ -1,7 +1,13 @@
 #include "analysis/quality.h"
 #include "analysis/breakdown.h"
 #include "analysis/scatter.h"
+#include "base/clock.h"
 #include "profile/causes.h"
+
+enum {
+	/// Starting and ending a process costs about this much, and says nothing about it.
+	NEGLIGIBLE_NS = 10 * SONDE_MILLISECOND,
+};
 
 static void cover_tables(struct sonde_tally *tally, const struct sonde_profile *profile)
 {
@@ -210,4 +216,27 @@ void sonde_quality_deinit(struct sonde_quality *quality)
 {
 	for (size_t kind = 0; kind < SONDE_FLAW_KIND_COUNT; kind++)
 		sonde_vector_deinit(&quality->flaws[kind].causes);
+}
+
+static int64_t time_of_samples(const struct sonde_quality *quality, int64_t samples)
+{
+	int64_t ns;
+	return __builtin_mul_overflow(samples, quality->interval_ns, &ns) ? INT64_MAX : ns;
+}
+
+int64_t sonde_quality_whole(const struct sonde_quality *quality, enum sonde_flaw_kind kind)
+{
+	int64_t lost = quality->flaws[SONDE_FLAW_LOST].amount;
+	if (kind == SONDE_FLAW_LOST)
+		return sonde_saturating_add(quality->samples, lost);
+	if (kind != SONDE_FLAW_UNSEEN)
+		return quality->samples;
+	int64_t seen_ns = quality->cpu_ns ?: time_of_samples(quality, quality->samples);
+	return sonde_saturating_add(sonde_saturating_add(seen_ns, time_of_samples(quality, lost)),
+				    quality->flaws[kind].amount);
+}
+
+bool sonde_quality_has_flaw(const struct sonde_quality *quality, enum sonde_flaw_kind kind)
+{
+	return quality->flaws[kind].amount > (kind == SONDE_FLAW_UNSEEN ? NEGLIGIBLE_NS : 0);
 }

@@ -67,6 +67,10 @@ struct sonde_quality {
 struct sonde_quality sonde_quality_of(const struct sonde_tally *tally,
 				      const struct sonde_profile *profile);
 void sonde_quality_deinit(struct sonde_quality *quality);
+/// Whether there is enough of it to speak of.
+bool sonde_quality_has_flaw(const struct sonde_quality *quality, enum sonde_flaw_kind kind);
+/// What the flaw's amount is a part of.
+int64_t sonde_quality_whole(const struct sonde_quality *quality, enum sonde_flaw_kind kind);
 
 /// How many samples a row stands for. `samples_metric` is the position of SONDE_METRIC_SAMPLES.
 static inline int64_t sonde_samples_in_row(const struct sonde_sample *sample, int samples_metric)

@@ -16,7 +16,8 @@ struct sonde_map {
 
 static inline uint64_t sonde_map_pair(uint32_t high, uint32_t low)
 {
-	return (uint64_t)high << 32 | low;
+	// clang-tidy 14 takes a shift for undefined here.
+	return high * (UINT64_C(1) << 32) | low;
 }
 
 /// The slot that holds `key`, or the free one where it belongs. The map must have slots.

@@ -4,6 +4,7 @@
 #include "cli/progress.h"
 #include "formats/thread_files.h"
 #include "view/figures.h"
+#include "view/web/html.h"
 #include <errno.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
@@ -12,6 +13,7 @@
 struct settings {
 	const char *output, *format;
 	bool thread_prefix;
+	struct sonde_words source_folders;
 	struct sonde_input_settings input;
 };
 
@@ -24,21 +26,46 @@ static const struct sonde_option output_options[] = {
 	  "its format (default: as the file's ending says)" },
 	{ "thread-prefix", 0, SONDE_OPTION_FLAG, FIELD(thread_prefix), NULL,
 	  "in formats without threads, start each stack with its thread" },
+	{ "source", 0, SONDE_OPTION_TEXTS, FIELD(source_folders), "FOLDER",
+	  "in HTML, include the hottest functions' source lines from below this folder" },
 	{ 0 },
 };
+
+/// It is a view of a profile, so it stands above the table of formats.
+static const struct sonde_format html_format = { "html",
+						 "sonde's viewer, in one file",
+						 { ".html" } };
+
+static void list_format(struct sonde_buffer *out, const struct sonde_format *format)
+{
+	const char *const *extensions = format->extensions;
+	sonde_buffer_printf(out, "\n  %-14s%s", format->name, format->description);
+	for (size_t i = 0; extensions[i]; i++)
+		sonde_buffer_printf(out, "%s%s%s", i == 0 ? " (" : ", ", extensions[i],
+				    extensions[i + 1] ? "" : ")");
+}
 
 static void list_formats(struct sonde_buffer *out)
 {
 	sonde_buffer_add_text(out, "Formats that can be written:");
-	for (const struct sonde_format *const *format = sonde_formats; *format; format++) {
-		if (!(*format)->write)
-			continue;
-		const char *const *extensions = (*format)->extensions;
-		sonde_buffer_printf(out, "\n  %-14s%s", (*format)->name, (*format)->description);
-		for (size_t i = 0; extensions[i]; i++)
-			sonde_buffer_printf(out, "%s%s%s", i == 0 ? " (" : ", ", extensions[i],
-					    extensions[i + 1] ? "" : ")");
-	}
+	for (const struct sonde_format *const *format = sonde_formats; *format; format++)
+		if ((*format)->write)
+			list_format(out, *format);
+	list_format(out, &html_format);
+}
+
+static const struct sonde_format *choose_format(const struct settings *settings)
+{
+	if (settings->format)
+		return strcmp(settings->format, html_format.name) == 0
+			       ? &html_format
+			       : sonde_format_named(settings->format);
+	if (!settings->output)
+		return NULL;
+	if (sonde_ends_with(settings->output, ".html") ||
+	    sonde_ends_with(settings->output, ".html.gz"))
+		return &html_format;
+	return sonde_format_for_path(settings->output);
 }
 
 static int unknown_format(const struct settings *settings)
@@ -134,6 +161,16 @@ static struct sonde_error *write_each_thread(const struct sonde_inputs *inputs,
 	return error ?: list_files(&files);
 }
 
+static struct sonde_error *write_html(const struct settings *settings,
+				      const struct sonde_inputs *inputs)
+{
+	SONDE_AUTO(sonde_output) output = NULL;
+	SONDE_TRY(sonde_output_open(settings->output, &output));
+	SONDE_TRY(sonde_write_html(inputs->profile, inputs->title, &settings->source_folders,
+				   output));
+	return sonde_output_commit(output);
+}
+
 static struct sonde_error *convert(const struct settings *settings,
 				   const struct sonde_format *format,
 				   const struct sonde_words *operands)
@@ -143,6 +180,8 @@ static struct sonde_error *convert(const struct settings *settings,
 	if (settings->output)
 		SONDE_TRY(sonde_inputs_protect(&inputs, settings->output));
 	SONDE_TRY(sonde_inputs_load(&inputs, &settings->input));
+	if (format == &html_format)
+		return write_html(settings, &inputs);
 	struct sonde_write_options options = { .metric = inputs.profile->default_metric,
 					       .thread_prefix = settings->thread_prefix,
 					       .notices = sonde_console_notices(),
@@ -156,19 +195,17 @@ static struct sonde_error *convert(const struct settings *settings,
 static int run(const void *given, const struct sonde_words *operands)
 {
 	const struct settings *settings = given;
-	const struct sonde_format *format = NULL;
-	if (settings->format)
-		format = sonde_format_named(settings->format);
-	else if (settings->output)
-		format = sonde_format_for_path(settings->output);
+	const struct sonde_format *format = choose_format(settings);
 	bool names_its_files = format ? format->holds_one_thread : settings->format != NULL;
 	const char *problem = settings->output || names_its_files
 				      ? sonde_input_settings_problem(&settings->input)
 				      : "name the file to write with -o FILE";
 	if (problem)
 		return sonde_usage_error(&sonde_convert_command, "%s", problem);
-	if (!format || !format->write)
+	if (!format || (!format->write && format != &html_format))
 		return unknown_format(settings);
+	if (settings->source_folders.count > 0 && format != &html_format)
+		return sonde_usage_error(&sonde_convert_command, "--source is only for HTML");
 	return sonde_console_finish(convert(settings, format, operands));
 }
 
@@ -177,6 +214,7 @@ const struct sonde_command sonde_convert_command = {
 	.summary = "write profiles in another format, merged and filtered",
 	.usages = { "[OPTION]... [FILE]... -o FILE", "[OPTION]... [FILE]... --to cpuprofile [-o FOLDER/]" },
 	.examples = {
+		{ "sonde convert -o app.html", "a page that opens anywhere, offline" },
 		{ "sonde convert -o app.json.gz", "for the Firefox Profiler" },
 		{ "sonde convert app.sonde -o app.pb.gz", "for go tool pprof" },
 		{ "sonde convert --to folded -o -", "for flame graph scripts" },

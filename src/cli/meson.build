@@ -1,4 +1,5 @@
 sources += files(
+  'browser.c',
   'commands.c',
   'console.c',
   'convert.c',
@@ -10,4 +11,5 @@ sources += files(
   'report.c',
   'samples.c',
   'suggest.c',
+  'view.c',
 )

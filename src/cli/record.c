@@ -1,6 +1,7 @@
 #include "base/clock.h"
 #include "cli/command.h"
 #include "cli/console.h"
+#include "cli/view.h"
 #include "formats/capture/writer.h"
 #include "record/engine.h"
 #include "record/output_file.h"
@@ -22,7 +23,7 @@ struct settings {
 	int64_t frequency, period_ns, duration_ns;
 	int engine;
 	const char *output;
-	bool terminates, replaces, is_quiet;
+	bool terminates, replaces, is_quiet, views;
 };
 
 #define FIELD(name) offsetof(struct settings, name)
@@ -52,6 +53,7 @@ static const struct sonde_option output_options[] = {
 	  "the capture to write (default: PROGRAM-DATE-TIME.sonde)" },
 	{ "force", 'f', SONDE_OPTION_FLAG, FIELD(replaces), NULL,
 	  "replace that file if it exists" },
+	{ "view", 0, SONDE_OPTION_FLAG, FIELD(views), NULL, "then open it, as sonde view does" },
 	{ "quiet", 'q', SONDE_OPTION_FLAG, FIELD(is_quiet), NULL, "print only errors" },
 	{ 0 },
 };
@@ -105,8 +107,9 @@ static void summarize(const struct capture *capture, const struct sonde_profile 
 	sonde_error_destroy(sonde_console_show(&page, stderr));
 }
 
+/// Sets `*ret_path`, which the caller frees, if there is a capture to look at.
 static struct sonde_error *record(const struct settings *settings, struct sonde_session *session,
-				  const struct sonde_session_options *options)
+				  const struct sonde_session_options *options, char **ret_path)
 {
 	SONDE_SCOPED(capture) capture = { 0 };
 	SONDE_TRY(sonde_output_file_create(settings->output, sonde_session_subject(session),
@@ -119,6 +122,8 @@ static struct sonde_error *record(const struct settings *settings, struct sonde_
 		sonde_output_file_discard(&capture.file);
 		return error;
 	}
+	if (!error && capture.tally.samples > 0)
+		*ret_path = sonde_strdup(capture.file.path);
 	if (!error && !settings->is_quiet)
 		summarize(&capture, sonde_session_profile(session));
 	if (capture.tally.samples == 0)
@@ -147,18 +152,17 @@ static const char *find_problem(const struct settings *settings, bool has_comman
 		return "give either -F or --period, not both";
 	if (settings->terminates && !(has_command && settings->duration_ns))
 		return "--terminate needs -d and a command to launch";
+	if (is_to_stdout && settings->views)
+		return "--view needs a file, not -o -";
 	if (is_to_stdout && (has_command || isatty(STDOUT_FILENO)))
 		return "-o - needs -p and a pipe: a launched command keeps standard output";
 	return NULL;
 }
 
-static int run(const void *given, const struct sonde_words *operands)
+static int record_target(const struct settings *settings, const struct sonde_words *operands,
+			 char **ret_path)
 {
-	const struct settings *settings = given;
 	bool has_command = operands->count > 0;
-	const char *problem = find_problem(settings, has_command);
-	if (problem)
-		return sonde_usage_error(&sonde_record_command, "%s", problem);
 	struct sonde_session_options options = {
 		.command = has_command ? operands->items : NULL,
 		.pids = settings->pids,
@@ -173,7 +177,7 @@ static int run(const void *given, const struct sonde_words *operands)
 	};
 	SONDE_AUTO(sonde_session) session = NULL;
 	int status = sonde_console_finish(sonde_session_open(&options, &session)
-						  ?: record(settings, session, &options));
+						  ?: record(settings, session, &options, ret_path));
 	if (!has_command)
 		return status;
 	if (!session)
@@ -184,6 +188,22 @@ static int run(const void *given, const struct sonde_words *operands)
 	int command_status = sonde_session_wait(session);
 	bool has_failed = command_status < 0 || (status != 0 && sonde_session_has_started(session));
 	return has_failed ? STATUS_RECORDER_FAILED : command_status;
+}
+
+static int run(const void *given, const struct sonde_words *operands)
+{
+	const struct settings *settings = given;
+	const char *problem = find_problem(settings, operands->count > 0);
+	if (problem)
+		return sonde_usage_error(&sonde_record_command, "%s", problem);
+	SONDE_AUTO_FREE char *path = NULL;
+	int status = record_target(settings, operands, &path);
+	if (!settings->views || !path)
+		return status;
+	struct sonde_words paths = { (const char *[]){ path }, 1 };
+	if (sonde_console_finish(sonde_view_files(&(struct sonde_view_settings){ 0 }, &paths)) == 0)
+		return status;
+	return operands->count > 0 ? STATUS_RECORDER_FAILED : SONDE_EXIT_FAILURE;
 }
 
 const struct sonde_command sonde_record_command = {

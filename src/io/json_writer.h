@@ -65,6 +65,33 @@ static inline void sonde_json_null(struct sonde_json *json)
 	sonde_output_text(sonde_json_value(json), "null");
 }
 
+// A key and its value at once.
+
+static inline void sonde_json_put_int(struct sonde_json *json, const char *key, int64_t value)
+{
+	sonde_json_int(sonde_json_key(json, key), value);
+}
+
+/// Writes null for the value `unknown`.
+static inline void sonde_json_put_known(struct sonde_json *json, const char *key, int64_t value,
+					int64_t unknown)
+{
+	if (value == unknown)
+		sonde_json_null(sonde_json_key(json, key));
+	else
+		sonde_json_put_int(json, key, value);
+}
+
+static inline void sonde_json_put_text(struct sonde_json *json, const char *key, const char *text)
+{
+	sonde_json_string(sonde_json_key(json, key), text);
+}
+
+static inline void sonde_json_put_bool(struct sonde_json *json, const char *key, bool value)
+{
+	sonde_json_bool(sonde_json_key(json, key), value);
+}
+
 /// A value that is JSON already.
 static inline void sonde_json_raw(struct sonde_json *json, const char *text)
 {

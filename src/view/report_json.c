@@ -1,31 +1,12 @@
 #include "io/json_writer.h"
 #include "view/report.h"
 
-static void put_int(struct sonde_json *json, const char *key, int64_t value)
-{
-	sonde_json_int(sonde_json_key(json, key), value);
-}
-
-/// Writes null for the value `unknown`.
-static void put_known(struct sonde_json *json, const char *key, int64_t value, int64_t unknown)
-{
-	if (value == unknown)
-		sonde_json_null(sonde_json_key(json, key));
-	else
-		put_int(json, key, value);
-}
-
-static void put_text(struct sonde_json *json, const char *key, const char *text)
-{
-	sonde_json_string(sonde_json_key(json, key), text);
-}
-
 static void put_function(struct sonde_json *json, struct sonde_function_texts texts)
 {
-	put_text(json, "name", texts.name);
-	put_text(json, "module", texts.module);
-	put_text(json, "file", texts.file);
-	put_known(json, "line", texts.line, 0);
+	sonde_json_put_text(json, "name", texts.name);
+	sonde_json_put_text(json, "module", texts.module);
+	sonde_json_put_text(json, "file", texts.file);
+	sonde_json_put_known(json, "line", texts.line, 0);
 }
 
 static void put_task(struct sonde_json *json, const struct sonde_profile *profile,
@@ -34,11 +15,11 @@ static void put_task(struct sonde_json *json, const struct sonde_profile *profil
 	bool is_thread = grouping == SONDE_BY_THREAD;
 	struct sonde_task task = sonde_task_of(profile, grouping, row->id);
 	uint32_t process = is_thread ? profile->threads.items[row->id].process : row->id;
-	put_known(json, "pid", profile->processes.items[process].pid, SONDE_NO_NUMBER);
+	sonde_json_put_known(json, "pid", profile->processes.items[process].pid, SONDE_NO_NUMBER);
 	if (is_thread)
-		put_known(json, "tid", task.id, SONDE_NO_NUMBER);
-	put_text(json, "name", task.name);
-	put_int(json, "samples", row->samples);
+		sonde_json_put_known(json, "tid", task.id, SONDE_NO_NUMBER);
+	sonde_json_put_text(json, "name", task.name);
+	sonde_json_put_int(json, "samples", row->samples);
 }
 
 static void put_frame_group(struct sonde_json *json, const struct sonde_profile *profile,
@@ -50,10 +31,10 @@ static void put_frame_group(struct sonde_json *json, const struct sonde_profile 
 		texts.line = profile->frames.items[row->id].line;
 	}
 	if (grouping == SONDE_BY_MODULE)
-		put_text(json, "name", texts.module);
+		sonde_json_put_text(json, "name", texts.module);
 	else
 		put_function(json, texts);
-	put_int(json, "self", row->self);
+	sonde_json_put_int(json, "self", row->self);
 }
 
 static bool is_asked_for(const struct sonde_report *report, enum sonde_grouping grouping)
@@ -76,7 +57,7 @@ static void put_table(struct sonde_json *json, const char *key, const struct son
 			put_task(json, report->profile, grouping, row);
 		else
 			put_frame_group(json, report->profile, grouping, row);
-		put_int(json, "total", row->total);
+		sonde_json_put_int(json, "total", row->total);
 		sonde_json_end_object(json);
 	}
 	sonde_json_end_array(json);
@@ -91,11 +72,12 @@ static void put_outline(struct sonde_json *json, const char *key, const struct s
 		sonde_vector_extend(&path, node->depth + (size_t)1);
 		path.items[node->depth] = node - report->outline.nodes.items;
 		sonde_json_begin_object(json);
-		put_known(json, "parent", node->depth ? path.items[node->depth - 1] : -1, -1);
-		put_int(json, "depth", node->depth);
+		sonde_json_put_known(json, "parent", node->depth ? path.items[node->depth - 1] : -1,
+				     -1);
+		sonde_json_put_int(json, "depth", node->depth);
 		put_function(json, sonde_function_texts(report->profile, node->frame));
-		put_int(json, "self", node->self);
-		put_int(json, "total", node->total);
+		sonde_json_put_int(json, "self", node->self);
+		sonde_json_put_int(json, "total", node->total);
 		sonde_json_end_object(json);
 	}
 	sonde_json_end_array(json);
@@ -122,17 +104,17 @@ static void put_quality(struct sonde_json *json, const struct sonde_quality *qua
 	};
 	sonde_json_begin_object(sonde_json_key(json, "quality"));
 	for (size_t kind = 0; kind < SONDE_FLAW_KIND_COUNT; kind++)
-		put_int(json, keys[kind], quality->flaws[kind].amount);
+		sonde_json_put_int(json, keys[kind], quality->flaws[kind].amount);
 	sonde_json_begin_array(sonde_json_key(json, "causes"));
 	for (size_t kind = 0; kind < SONDE_FLAW_KIND_COUNT; kind++) {
 		sonde_vector_each(cause, &quality->flaws[kind].causes) {
 			sonde_json_begin_object(json);
-			put_text(json, "kind", keys[kind]);
-			put_text(json, "cause", cause->cause);
-			put_text(json, "module", cause->module);
-			put_int(json, "amount", cause->amount);
-			put_text(json, "meaning", cause->meaning);
-			put_text(json, "remedy", cause->remedy ?: "");
+			sonde_json_put_text(json, "kind", keys[kind]);
+			sonde_json_put_text(json, "cause", cause->cause);
+			sonde_json_put_text(json, "module", cause->module);
+			sonde_json_put_int(json, "amount", cause->amount);
+			sonde_json_put_text(json, "meaning", cause->meaning);
+			sonde_json_put_text(json, "remedy", cause->remedy ?: "");
 			sonde_json_end_object(json);
 		}
 	}
@@ -143,20 +125,20 @@ static void put_quality(struct sonde_json *json, const struct sonde_quality *qua
 static void put_description(struct sonde_json *json, const struct sonde_report *report)
 {
 	const struct sonde_profile *profile = report->profile;
-	put_known(json, "duration_ns", report->quality.duration_ns, 0);
-	put_known(json, "interval_ns", profile->interval_ns, 0);
+	sonde_json_put_known(json, "duration_ns", report->quality.duration_ns, 0);
+	sonde_json_put_known(json, "interval_ns", profile->interval_ns, 0);
 	sonde_json_begin_array(sonde_json_key(json, "metrics"));
 	sonde_vector_each(metric, &profile->metrics) {
 		sonde_json_begin_object(json);
-		put_text(json, "name", sonde_profile_text(profile, metric->name));
-		put_text(json, "unit", sonde_profile_text(profile, metric->unit));
+		sonde_json_put_text(json, "name", sonde_profile_text(profile, metric->name));
+		sonde_json_put_text(json, "unit", sonde_profile_text(profile, metric->unit));
 		sonde_json_end_object(json);
 	}
 	sonde_json_end_array(json);
 	sonde_json_begin_object(sonde_json_key(json, "facts"));
 	sonde_vector_each(fact, &profile->facts)
-		put_text(json, sonde_profile_text(profile, fact->key),
-			 sonde_profile_text(profile, fact->value));
+		sonde_json_put_text(json, sonde_profile_text(profile, fact->key),
+				    sonde_profile_text(profile, fact->value));
 	sonde_json_end_object(json);
 }
 
@@ -164,12 +146,12 @@ void sonde_write_report_json(struct sonde_output *output, const struct sonde_rep
 {
 	struct sonde_json json = { output };
 	sonde_json_begin_object(&json);
-	put_text(&json, "format", report->profile->format);
-	put_text(&json, "metric", report->metric);
-	put_text(&json, "unit", report->unit);
-	put_int(&json, "total", report->weights.total);
-	put_int(&json, "samples", report->quality.samples);
-	put_int(&json, "idle_samples", report->quality.idle_samples);
+	sonde_json_put_text(&json, "format", report->profile->format);
+	sonde_json_put_text(&json, "metric", report->metric);
+	sonde_json_put_text(&json, "unit", report->unit);
+	sonde_json_put_int(&json, "total", report->weights.total);
+	sonde_json_put_int(&json, "samples", report->quality.samples);
+	sonde_json_put_int(&json, "idle_samples", report->quality.idle_samples);
 	put_description(&json, report);
 	put_quality(&json, &report->quality);
 	put_table(&json, "processes", report, SONDE_BY_PROCESS);

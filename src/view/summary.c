@@ -8,8 +8,6 @@ enum {
 	/// A cause below this share of its flaw is not worth a line.
 	MINOR_CAUSE_PERCENT = 10,
 	ALARMING_PERCENT = 20,
-	/// Starting and ending a process costs about this much, and says nothing about it.
-	NEGLIGIBLE_NS = 10 * SONDE_MILLISECOND,
 };
 
 static const struct {
@@ -24,28 +22,9 @@ static const struct {
 	[SONDE_FLAW_LOST_RECORDS] = { "lost", "record", "records", 0 },
 };
 
-static int64_t time_of_samples(const struct sonde_quality *quality, int64_t samples)
-{
-	int64_t ns;
-	return __builtin_mul_overflow(samples, quality->interval_ns, &ns) ? INT64_MAX : ns;
-}
-
-/// What the flaw's amount is a part of.
-static int64_t whole_of(const struct sonde_quality *quality, enum sonde_flaw_kind kind)
-{
-	int64_t lost = quality->flaws[SONDE_FLAW_LOST].amount;
-	if (kind == SONDE_FLAW_LOST)
-		return sonde_saturating_add(quality->samples, lost);
-	if (kind != SONDE_FLAW_UNSEEN)
-		return quality->samples;
-	int64_t seen_ns = quality->cpu_ns ?: time_of_samples(quality, quality->samples);
-	return sonde_saturating_add(sonde_saturating_add(seen_ns, time_of_samples(quality, lost)),
-				    quality->flaws[kind].amount);
-}
-
 static double percent_of(const struct sonde_quality *quality, enum sonde_flaw_kind kind)
 {
-	return sonde_percent(quality->flaws[kind].amount, whole_of(quality, kind));
+	return sonde_percent(quality->flaws[kind].amount, sonde_quality_whole(quality, kind));
 }
 
 static bool is_of_whole_recording(const struct sonde_quality *quality, enum sonde_flaw_kind kind)
@@ -53,14 +32,9 @@ static bool is_of_whole_recording(const struct sonde_quality *quality, enum sond
 	return quality->is_filtered && kind != SONDE_FLAW_TRUNCATED && kind != SONDE_FLAW_UNNAMED;
 }
 
-static bool is_present(const struct sonde_quality *quality, enum sonde_flaw_kind kind)
-{
-	return quality->flaws[kind].amount > (kind == SONDE_FLAW_UNSEEN ? NEGLIGIBLE_NS : 0);
-}
-
 static bool is_notable(const struct sonde_quality *quality, enum sonde_flaw_kind kind)
 {
-	return is_present(quality, kind) &&
+	return sonde_quality_has_flaw(quality, kind) &&
 	       percent_of(quality, kind) >= kinds[kind].notable_percent;
 }
 
@@ -134,8 +108,9 @@ static void add_notable_flaw(struct sonde_page *page, const struct sonde_quality
 	if (is_of_whole_recording(quality, kind))
 		sonde_buffer_add_text(&line, " in the whole recording");
 	else if (kind != SONDE_FLAW_LOST_RECORDS)
-		sonde_buffer_printf(&line, " (%s)",
-				    sonde_share_figure(flaw->amount, whole_of(quality, kind)).text);
+		sonde_buffer_printf(
+			&line, " (%s)",
+			sonde_share_figure(flaw->amount, sonde_quality_whole(quality, kind)).text);
 	add_line(page, "! ", is_alarming(quality, kind) ? SONDE_INK_ALARM : SONDE_INK_WARNING,
 		 sonde_buffer_text(&line));
 	add_causes(page, flaw, kind);
@@ -145,7 +120,7 @@ void sonde_add_flaws(struct sonde_page *page, const struct sonde_quality *qualit
 {
 	SONDE_SCOPED(sonde_buffer) minor = { 0 };
 	for (enum sonde_flaw_kind kind = 0; kind < SONDE_FLAW_KIND_COUNT; kind++) {
-		if (!is_present(quality, kind) || is_notable(quality, kind))
+		if (!sonde_quality_has_flaw(quality, kind) || is_notable(quality, kind))
 			continue;
 		sonde_buffer_add_text(&minor, minor.size ? ", " : "");
 		add_flaw_phrase(&minor, kind, quality->flaws[kind].amount);
@@ -166,7 +141,8 @@ void sonde_add_unseen_reminder(struct sonde_page *page, const struct sonde_quali
 	SONDE_SCOPED(sonde_buffer) line = { 0 };
 	sonde_buffer_printf(
 		&line, "These shares leave out %s of the CPU time%s",
-		sonde_share_figure(flaw->amount, whole_of(quality, SONDE_FLAW_UNSEEN)).text,
+		sonde_share_figure(flaw->amount, sonde_quality_whole(quality, SONDE_FLAW_UNSEEN))
+			.text,
 		meaning[0] ? ": " : "");
 	sonde_add_printable(&line, meaning, strlen(meaning));
 	sonde_page_end_line(page);
