@@ -15,5 +15,8 @@ async function askServer(name, query) {
 
 /** @returns {Promise<import("sonde/queries.js").Ask>} */
 export async function connect() {
-  return askServer;
+  const packed = document.getElementById("sonde-data")?.textContent;
+  if (!packed) return askServer;
+  const { openBackend } = await import("sonde/backend/backend.js");
+  return openBackend(packed);
 }
