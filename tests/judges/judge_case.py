@@ -1,8 +1,6 @@
 """Profiles to judge, and running the tools that judge them."""
 
 import json
-import os
-import shutil
 import subprocess
 from collections import Counter
 from pathlib import Path
@@ -23,15 +21,6 @@ def by_name(rows, field):
 
 
 class JudgeCase(SondeCase):
-    def require(self, tool):
-        if not shutil.which(tool):
-            self.lack(f"{tool} is not on PATH")
-
-    def lack(self, reason):
-        if os.environ.get("SONDE_REQUIRE_JUDGES"):
-            self.fail(f"{reason}, and SONDE_REQUIRE_JUDGES is set")
-        self.skipTest(reason)
-
     def in_browser(self, *arguments):
         self.require("node")
         self.require("chromium")

@@ -3,6 +3,7 @@
 import fcntl
 import json
 import os
+import shutil
 import struct
 import subprocess
 import tempfile
@@ -24,6 +25,15 @@ class SondeCase(unittest.TestCase):
         self.folder = Path(folder.name)
         self.environment = {k: v for k, v in os.environ.items() if k not in UNSET}
         self.environment.update(LANG="C.UTF-8", TERM="xterm")
+
+    def require(self, tool):
+        if not shutil.which(tool):
+            self.lack(f"{tool} is not on PATH")
+
+    def lack(self, reason):
+        if os.environ.get("SONDE_REQUIRE_JUDGES"):
+            self.fail(f"{reason}, and SONDE_REQUIRE_JUDGES is set")
+        self.skipTest(reason)
 
     def sonde(self, *arguments, status=0, **options):
         """Checks the exit status, and returns the result with its output as text."""

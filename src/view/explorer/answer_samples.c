@@ -94,7 +94,7 @@ static size_t list(const struct sonde_answer *answer, struct entries *entries)
 	return count;
 }
 
-static bool groups_by(const struct sonde_query *query, enum sonde_column column)
+static bool groups_by(const struct sonde_query *query, enum sonde_heading column)
 {
 	sonde_vector_each(chosen, &query->group_by)
 		if (*chosen == column)
@@ -130,12 +130,12 @@ static uint32_t *key_nodes(const struct sonde_answer *answer)
 	SONDE_SCOPED(sonde_strings) modules = { 0 };
 	for (uint32_t id = 1; id < dataset->functions.count; id++) {
 		const char *module = dataset->functions.items[id].module;
-		if (groups_by(answer->query, SONDE_COLUMN_FUNCTION))
+		if (groups_by(answer->query, SONDE_HEADING_FUNCTION))
 			of_function[id] = id;
-		else if (groups_by(answer->query, SONDE_COLUMN_MODULE))
+		else if (groups_by(answer->query, SONDE_HEADING_MODULE))
 			of_function[id] = sonde_strings_intern(&modules, module, strlen(module));
 	}
-	bool is_by_stack = groups_by(answer->query, SONDE_COLUMN_STACK);
+	bool is_by_stack = groups_by(answer->query, SONDE_HEADING_STACK);
 	uint32_t *keys = sonde_alloc(tree->nodes.count, sizeof *keys);
 	for (uint32_t node = 1; node < tree->nodes.count; node++)
 		keys[node] = is_by_stack ? node : of_function[tree->nodes.items[node].key];
@@ -213,11 +213,11 @@ static void put_entry(const struct sonde_answer *answer, const struct sonde_ids 
 	sonde_json_begin_array(sonde_json_key(json, "cells"));
 	sonde_vector_each(column, columns) {
 		SONDE_SCOPED(sonde_buffer) cell = { 0 };
-		if (*column == SONDE_COLUMN_MODULE)
+		if (*column == SONDE_HEADING_MODULE)
 			sonde_buffer_add_text(&cell, function->module);
-		else if (*column == SONDE_COLUMN_FUNCTION)
+		else if (*column == SONDE_HEADING_FUNCTION)
 			sonde_buffer_add_text(&cell, function->name);
-		else if (*column == SONDE_COLUMN_STACK)
+		else if (*column == SONDE_HEADING_STACK)
 			add_stack(&cell, answer, node);
 		else
 			sonde_dataset_add_cell(&cell, dataset, dataset->detail_ids[entry->row],
@@ -228,7 +228,7 @@ static void put_entry(const struct sonde_answer *answer, const struct sonde_ids 
 	sonde_json_end_object(json);
 }
 
-static bool has_cells(const struct sonde_dataset *dataset, enum sonde_column column)
+static bool has_cells(const struct sonde_dataset *dataset, enum sonde_heading column)
 {
 	SONDE_SCOPED(sonde_buffer) cell = { 0 };
 	for (uint32_t id = 1; id < dataset->details.count && cell.size == 0; id++)
@@ -244,15 +244,15 @@ void sonde_answer_samples(const struct sonde_answer *answer)
 	const struct sonde_ids *columns = &answer->query->group_by;
 	size_t count = columns->count > 0 ? group(answer, &entries) : list(answer, &entries);
 	if (columns->count == 0) {
-		for (uint32_t column = 0; column < SONDE_COLUMN_COUNT; column++)
-			if (column >= SONDE_COLUMN_MODULE || has_cells(answer->dataset, column))
+		for (uint32_t column = 0; column < SONDE_HEADING_COUNT; column++)
+			if (column >= SONDE_HEADING_MODULE || has_cells(answer->dataset, column))
 				sonde_vector_push(&usual, column);
 		columns = &usual;
 	}
 	sonde_json_put_int(json, "count", (int64_t)count);
 	sonde_json_begin_array(sonde_json_key(json, "columns"));
 	sonde_vector_each(column, columns)
-		sonde_json_string(json, sonde_column_names[*column]);
+		sonde_json_string(json, sonde_heading_names[*column]);
 	sonde_json_end_array(json);
 	sonde_json_begin_array(sonde_json_key(json, "rows"));
 	sonde_vector_each(entry, &entries)

@@ -5,7 +5,7 @@
 
 #define OTHER_CATEGORY "Other"
 
-const char *const sonde_column_names[SONDE_COLUMN_COUNT] = {
+const char *const sonde_heading_names[SONDE_HEADING_COUNT] = {
 	"process", "thread", "cpu",	 "cpu_mode", "unwind_error",
 	"labels",  "module", "function", "stack",
 };
@@ -147,23 +147,23 @@ struct sonde_span sonde_dataset_rows(const struct sonde_dataset *dataset, uint32
 }
 
 void sonde_dataset_add_cell(struct sonde_buffer *out, const struct sonde_dataset *dataset,
-			    uint32_t detail, enum sonde_column column)
+			    uint32_t detail, enum sonde_heading column)
 {
 	const struct sonde_profile *profile = dataset->profile;
 	const struct sonde_row_detail *row = &dataset->details.items[detail];
 	SONDE_AUTO_FREE char *title = NULL;
-	if (column == SONDE_COLUMN_PROCESS)
+	if (column == SONDE_HEADING_PROCESS)
 		title = sonde_profile_process_title(profile,
 						    profile->threads.items[row->thread].process);
-	else if (column == SONDE_COLUMN_THREAD)
+	else if (column == SONDE_HEADING_THREAD)
 		title = sonde_profile_thread_title(profile, row->thread);
-	else if (column == SONDE_COLUMN_CPU && row->cpu != SONDE_NO_NUMBER)
+	else if (column == SONDE_HEADING_CPU && row->cpu != SONDE_NO_NUMBER)
 		sonde_buffer_printf(out, "%d", row->cpu);
-	else if (column == SONDE_COLUMN_CPU_MODE)
+	else if (column == SONDE_HEADING_CPU_MODE)
 		sonde_buffer_add_text(out, sonde_cpu_mode_name((enum sonde_cpu_mode)row->cpu_mode));
-	else if (column == SONDE_COLUMN_UNWIND_ERROR)
+	else if (column == SONDE_HEADING_UNWIND_ERROR)
 		sonde_buffer_add_text(out, sonde_profile_text(profile, row->unwind_error));
-	else if (column == SONDE_COLUMN_LABELS)
+	else if (column == SONDE_HEADING_LABELS)
 		sonde_add_labels(out, profile, row->labels);
 	sonde_buffer_add_text(out, title ?: "");
 }

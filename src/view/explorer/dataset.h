@@ -26,21 +26,21 @@ struct sonde_row_detail {
 	uint32_t cpu_mode;
 };
 
-/// The columns of the sample table. Those before SONDE_COLUMN_MODULE come from a row's detail.
-enum sonde_column {
-	SONDE_COLUMN_PROCESS,
-	SONDE_COLUMN_THREAD,
-	SONDE_COLUMN_CPU,
-	SONDE_COLUMN_CPU_MODE,
-	SONDE_COLUMN_UNWIND_ERROR,
-	SONDE_COLUMN_LABELS,
-	SONDE_COLUMN_MODULE,
-	SONDE_COLUMN_FUNCTION,
-	SONDE_COLUMN_STACK,
-	SONDE_COLUMN_COUNT,
+/// The columns of the sample table. Those before SONDE_HEADING_MODULE come from a row's detail.
+enum sonde_heading {
+	SONDE_HEADING_PROCESS,
+	SONDE_HEADING_THREAD,
+	SONDE_HEADING_CPU,
+	SONDE_HEADING_CPU_MODE,
+	SONDE_HEADING_UNWIND_ERROR,
+	SONDE_HEADING_LABELS,
+	SONDE_HEADING_MODULE,
+	SONDE_HEADING_FUNCTION,
+	SONDE_HEADING_STACK,
+	SONDE_HEADING_COUNT,
 };
 
-extern const char *const sonde_column_names[SONDE_COLUMN_COUNT];
+extern const char *const sonde_heading_names[SONDE_HEADING_COUNT];
 
 struct sonde_metric_column {
 	/// NULL if every row has `constant`. A row without the metric has 0.
@@ -111,7 +111,7 @@ struct sonde_span sonde_dataset_rows(const struct sonde_dataset *dataset, uint32
 				     int64_t from, int64_t until);
 /// Adds the text of one of a detail's columns.
 void sonde_dataset_add_cell(struct sonde_buffer *out, const struct sonde_dataset *dataset,
-			    uint32_t detail, enum sonde_column column);
+			    uint32_t detail, enum sonde_heading column);
 
 /// A time of the profile, counted from its start.
 static inline int64_t sonde_dataset_time(const struct sonde_dataset *dataset, int64_t time_ns)

@@ -28,7 +28,7 @@ static void put_details(struct sonde_json *json, const struct sonde_dataset *dat
 		sonde_json_begin_object(json);
 		sonde_json_put_int(json, "metrics", dataset->details.items[id].metrics);
 		sonde_json_begin_array(sonde_json_key(json, "cells"));
-		for (enum sonde_column column = 0; id > 0 && column < SONDE_COLUMN_MODULE;
+		for (enum sonde_heading column = 0; id > 0 && column < SONDE_HEADING_MODULE;
 		     column++) {
 			SONDE_SCOPED(sonde_buffer) cell = { 0 };
 			sonde_dataset_add_cell(&cell, dataset, id, column);

@@ -65,8 +65,8 @@ static void read_columns(const struct parser *parser)
 {
 	sonde_json_each_item(parser->json) {
 		const char *name = read_text(parser);
-		for (uint32_t column = 0; column < SONDE_COLUMN_COUNT; column++)
-			if (strcmp(name, sonde_column_names[column]) == 0)
+		for (uint32_t column = 0; column < SONDE_HEADING_COUNT; column++)
+			if (strcmp(name, sonde_heading_names[column]) == 0)
 				sonde_vector_push(&parser->query->group_by, column);
 	}
 }
@@ -186,7 +186,7 @@ struct sonde_error *sonde_query_parse(const struct sonde_dataset *dataset,
 		if (!read_selection(&parser, key))
 			read_parameter(&parser, key);
 	if (ret->width > MAX_WIDTH || ret->tracks.count > MAX_TRACKS ||
-	    ret->counters.count > MAX_TRACKS || ret->group_by.count > SONDE_COLUMN_COUNT)
+	    ret->counters.count > MAX_TRACKS || ret->group_by.count > SONDE_HEADING_COUNT)
 		return sonde_error_new("the query asks for too many buckets, tracks or columns");
 	return sonde_error_prefix(sonde_json_error(&json), "the query");
 }
