@@ -43,7 +43,11 @@ const functions = [...Object.keys(legend).map(Number), 99999];
 const threads = [...profile.threads.map((thread) => thread.id), 99999];
 const columns = (await check("samples", { limit: 1 })).columns;
 const searches = Object.values(legend).flatMap((info) => [
-  [...info.name].slice(1, 3).join("").replace(/\ufffd/g, "").toUpperCase(),
+  [...info.name]
+    .slice(1, 3)
+    .join("")
+    .replace(/\ufffd/g, "")
+    .toUpperCase(),
   `module:${info.module.replace(/\ufffd.*/s, "")}`,
 ]);
 

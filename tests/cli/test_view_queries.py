@@ -80,7 +80,9 @@ class Known(ViewCase):
         self.assertEqual(self.server.ask("summary", search="module:libc")["matched"], 5)
         answer = self.server.ask("neighbours", function=self.id["walk"])
         self.assertEqual(answer["weight"], {"self": 1, "total": 6})
-        totals = {key: {r["function"]: r["total"] for r in answer[key]} for key in answer if "call" in key}
+        totals = {
+            key: {r["function"]: r["total"] for r in answer[key]} for key in answer if "call" in key
+        }
         ids = self.id
         self.assertEqual(totals["callers"], {ids["main"]: 3, ids["start"]: 3, ids["visit"]: 2})
         self.assertEqual(totals["callees"], {ids["leaf"]: 5, ids["visit"]: 2})
@@ -88,7 +90,9 @@ class Known(ViewCase):
     def test_the_timeline_spreads_samples_over_their_time(self):
         query = {"from": 2 * MS, "until": 10 * MS, "width": 4, "search": "leaf"}
         answer = self.server.ask("timeline", tracks=[[1], [1, 2]], **query)
-        weights = [[sum(b) for b in zip(*(x["weights"] for x in t["layers"]))] for t in answer["tracks"]]
+        weights = [
+            [sum(b) for b in zip(*(x["weights"] for x in t["layers"]))] for t in answer["tracks"]
+        ]
         self.assertEqual((answer["full"], weights), (2, [[2, 2, 1, 0], [4, 2, 1, 1]]))
         self.assertEqual(answer["tracks"][1]["matched"], [2, 2, 0, 0])
 
@@ -109,7 +113,9 @@ class Known(ViewCase):
         said = self.sonde("samples", "app.sonde", "--json", "--group-by", ",".join(columns))
         self.assertEqual(
             Counter({tuple(row["cells"]): row["samples"] for row in groups}),
-            Counter({(r["thread"], r["function"]): r["count"] for r in json.loads(said.stdout)}),
+            Counter(
+                {(r["thread"], r["function"]): r["count"] for r in json.loads(said.stdout)["rows"]}
+            ),
         )
 
     def test_flaws_come_with_their_remedy(self):
