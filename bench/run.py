@@ -6,11 +6,12 @@ import sys
 import tempfile
 from pathlib import Path
 
+import analysing
 import reading
 import recording
 from harness import Bench
 
-SUITES = {**recording.SUITES, **reading.SUITES}
+SUITES = {**recording.SUITES, **reading.SUITES, **analysing.SUITES}
 
 
 def main() -> int:

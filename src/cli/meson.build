@@ -3,6 +3,7 @@ sources += files(
   'commands.c',
   'console.c',
   'convert.c',
+  'diff.c',
   'help.c',
   'inputs.c',
   'options.c',

@@ -63,6 +63,7 @@ sources += files(
   'speedscope/reader.c',
   'speedscope/speedscope.c',
   'speedscope/writer.c',
+  'svg/canvas.c',
   'svg/layout.c',
   'svg/svg.c',
   'task_table.c',

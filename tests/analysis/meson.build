@@ -1,4 +1,6 @@
 unit_tests += [
+  'analysis/diff_names',
+  'analysis/diff_noise',
   'analysis/filter',
   'analysis/quality',
   'analysis/sums',

@@ -1,4 +1,5 @@
 unit_tests += [
+  'view/annotate',
   'view/page',
   'view/summary',
 ]

@@ -1,5 +1,4 @@
 #include "formats/svg/layout.h"
-#include "profile/call_tree.h"
 #include "profile/samples.h"
 
 struct child {
@@ -27,14 +26,14 @@ static struct sonde_call_tree tree_of(const struct sonde_profile *profile)
 }
 
 static int64_t *sum_weights(const struct sonde_profile *profile, int metric,
-			    const struct sonde_call_tree *tree, struct sonde_flame *flame)
+			    const struct sonde_call_tree *tree, bool *ret_has_negative)
 {
 	int64_t *weights = sonde_alloc(tree->nodes.count, sizeof *weights);
 	SONDE_SCOPED(sonde_samples) samples = sonde_samples_of_all(profile);
 	for (const struct sonde_sample *sample; (sample = sonde_samples_next(&samples));) {
 		int64_t value = sonde_sample_value(sample, metric);
 		int64_t *weight = &weights[tree->node_of_stack[sample->stack]];
-		flame->has_negative_weights |= value < 0;
+		*ret_has_negative |= value < 0;
 		*weight = sonde_saturating_add(*weight, SONDE_MAX(value, 0));
 	}
 	for (size_t node = tree->nodes.count - 1; node > 0; node--) {
@@ -44,21 +43,17 @@ static int64_t *sum_weights(const struct sonde_profile *profile, int metric,
 	return weights;
 }
 
-struct sonde_flame sonde_flame_of(const struct sonde_profile *profile, int metric,
-				  int64_t resolution)
+struct sonde_flame sonde_flame_lay_out(const struct sonde_flame_tree *tree, int64_t resolution)
 {
 	struct sonde_flame flame = { 0 };
-	SONDE_SCOPED(sonde_call_tree) tree = tree_of(profile);
-	SONDE_AUTO_FREE int64_t *weights = sum_weights(profile, metric, &tree, &flame);
+	const int64_t *weights = tree->weights;
 	SONDE_AUTO_VECTOR(struct child) children = { 0 };
-	for (uint32_t id = 1; id < tree.nodes.count; id++) {
-		struct sonde_call_node node = tree.nodes.items[id];
-		uint32_t name =
-			profile->functions.items[profile->frames.items[node.key].function].name;
+	for (uint32_t id = 1; id < tree->count; id++) {
+		struct sonde_call_node node = tree->nodes[id];
 		if (weights[id] > weights[0] / resolution)
 			sonde_vector_push(&children,
 					  (struct child){ node.parent, id,
-							  sonde_profile_text(profile, name) });
+							  tree->name_of(tree->context, node.key) });
 	}
 	// Parents have lower ids than their children, so each is placed before them.
 	sonde_vector_sort(&children, compare_children);
@@ -73,11 +68,31 @@ struct sonde_flame sonde_flame_of(const struct sonde_profile *profile, int metri
 		sonde_map_set(&box_of_node, child->node, (uint32_t)flame.boxes.count);
 		sonde_vector_push(&flame.boxes,
 				  (struct sonde_flame_box){ start, weights[child->node],
-							    parent.depth + 1,
-							    tree.nodes.items[child->node].key });
+							    parent.depth + 1, child->node,
+							    tree->nodes[child->node].key });
 		start = sonde_saturating_add(start, weights[child->node]);
 		flame.max_depth = SONDE_MAX(flame.max_depth, parent.depth + 1);
 	}
+	return flame;
+}
+
+static const char *name_of_frame(const void *context, uint32_t frame)
+{
+	const struct sonde_profile *profile = context;
+	return sonde_profile_text(
+		profile, profile->functions.items[profile->frames.items[frame].function].name);
+}
+
+struct sonde_flame sonde_flame_of(const struct sonde_profile *profile, int metric,
+				  int64_t resolution)
+{
+	SONDE_SCOPED(sonde_call_tree) tree = tree_of(profile);
+	bool has_negative = false;
+	SONDE_AUTO_FREE int64_t *weights = sum_weights(profile, metric, &tree, &has_negative);
+	struct sonde_flame_tree weighed = { tree.nodes.items, weights, tree.nodes.count,
+					    name_of_frame, profile };
+	struct sonde_flame flame = sonde_flame_lay_out(&weighed, resolution);
+	flame.has_negative_weights = has_negative;
 	return flame;
 }
 
