@@ -138,6 +138,26 @@ static inline int64_t weight_at(const struct firefox_part *part, size_t row, dou
 		       : (int64_t)scale;
 }
 
+/// How many rows from `first` on form a run. Along it the CPU time varies, or else the weight.
+/// Sets the run's values.
+static size_t fill_values(struct sonde_sample_run *run, const struct firefox_part *part,
+			  size_t first, double scale, int64_t cpu_scale)
+{
+	size_t limit = SONDE_MIN(part->columns[SAMPLE_STACK].count - first, SONDE_RUN_SIZE);
+	size_t count = 0;
+	if (cpu_ns_at(part, first, cpu_scale) < 0) {
+		for (; count < limit && cpu_ns_at(part, first + count, cpu_scale) < 0; count++)
+			run->values[count] = weight_at(part, first + count, scale);
+		return count;
+	}
+	for (int64_t weight = weight_at(part, first, scale); count < limit; count++) {
+		run->values[count] = cpu_ns_at(part, first + count, cpu_scale);
+		if (run->values[count] < 0 || weight_at(part, first + count, scale) != weight)
+			break;
+	}
+	return count;
+}
+
 static void read_samples(struct reader *reader, const struct firefox_stacks *stacks,
 			 const struct firefox_part *part, uint32_t thread)
 {
@@ -150,27 +170,20 @@ static void read_samples(struct reader *reader, const struct firefox_stacks *sta
 	int64_t cpu_scale = reader->base.document->cpu_scale, sum_ns = 0;
 	struct sonde_sample sample = SONDE_BLANK_SAMPLE;
 	sample.thread = thread;
-	for (size_t row = 0; row < rows->count;) {
-		// Along a run the CPU time varies, or else the weight.
-		bool has_cpu = cpu_ns_at(part, row, cpu_scale) >= 0;
-		int64_t first_weight = weight_at(part, row, scale);
+	for (size_t row = 0, count; row < rows->count; row += count) {
 		struct sonde_sample_run run;
-		size_t count = 0;
-		for (; count < SONDE_RUN_SIZE && row < rows->count; count++, row++) {
-			int64_t cpu_ns = cpu_ns_at(part, row, cpu_scale);
-			int64_t weight = weight_at(part, row, scale);
-			if (has_cpu ? cpu_ns < 0 || weight != first_weight : cpu_ns >= 0)
-				break;
-			run.stacks[count] = firefox_stack(stacks, rows->items[row]);
-			run.times_ns[count] =
-				firefox_shifted(&reader->base, next_time(part, row, &sum_ns));
-			run.values[count] = has_cpu ? cpu_ns : weight;
-		}
+		count = fill_values(&run, part, row, scale, cpu_scale);
+		for (size_t i = 0; i < count; i++)
+			run.stacks[i] = firefox_stack(stacks, rows->items[row + i]);
+		for (size_t i = 0; i < count; i++)
+			run.times_ns[i] =
+				firefox_shifted(&reader->base, next_time(part, row + i, &sum_ns));
+		bool has_cpu = cpu_ns_at(part, row, cpu_scale) >= 0;
 		if (has_cpu && cpu < 0)
 			cpu = sonde_profile_metric(profile, SONDE_METRIC_CPU,
 						   SONDE_UNIT_NANOSECONDS);
 		sample.metrics = 0;
-		sonde_sample_set(&sample, metric, first_weight);
+		sonde_sample_set(&sample, metric, weight_at(part, row, scale));
 		sonde_profile_add_run(profile, &sample, has_cpu ? cpu : metric, &run, count);
 	}
 }

@@ -79,11 +79,15 @@ SONDE_MUST_USE struct sonde_error *sonde_v8_resolve(struct sonde_v8_forest *fore
 
 uint32_t sonde_v8_place_slowly(struct sonde_v8_forest *forest, uint32_t tree, int64_t id);
 
+/// UINT32_MAX if it must be found slowly.
+static inline uint32_t sonde_v8_known_place(const struct sonde_v8_tree *tree, int64_t id)
+{
+	return SONDE_LIKELY((uint64_t)id < tree->small_count) ? tree->small_ids[id] : UINT32_MAX;
+}
+
 /// After sonde_v8_resolve(). An absent node is a truncated stack without frames.
 static inline uint32_t sonde_v8_place_of(struct sonde_v8_forest *forest, uint32_t tree, int64_t id)
 {
-	const struct sonde_v8_tree *row = &forest->trees.items[tree];
-	if (SONDE_LIKELY((uint64_t)id < row->small_count && row->small_ids[id] != UINT32_MAX))
-		return row->small_ids[id];
-	return sonde_v8_place_slowly(forest, tree, id);
+	uint32_t place = sonde_v8_known_place(&forest->trees.items[tree], id);
+	return SONDE_LIKELY(place != UINT32_MAX) ? place : sonde_v8_place_slowly(forest, tree, id);
 }

@@ -167,10 +167,14 @@ static int64_t start_of(const struct sonde_v8_recording *recording,
 static void set_places(struct sonde_v8_tick *ticks, size_t count, struct sonde_column ids,
 		       struct sonde_v8_forest *forest, uint32_t tree)
 {
-	for (size_t i = 0; i < count; i++)
-		ticks[i] = (struct sonde_v8_tick){
-			SONDE_NO_TIME, sonde_v8_place_of(forest, tree, sonde_column_get(ids, i)), 1
-		};
+	const struct sonde_v8_tree row = forest->trees.items[tree];
+	for (size_t i = 0; i < count; i++) {
+		int64_t id = sonde_column_get(ids, i);
+		uint32_t place = sonde_v8_known_place(&row, id);
+		if (SONDE_UNLIKELY(place == UINT32_MAX))
+			place = sonde_v8_place_slowly(forest, tree, id);
+		ticks[i] = (struct sonde_v8_tick){ SONDE_NO_TIME, place, 1 };
+	}
 }
 
 /// Returns the time that the deltas have led to.
