@@ -292,7 +292,38 @@ TEST(full_disk_leaves_whole_chunks_and_idle_flushes_write_nothing)
 	assert_holds_flushes(kept, 1, 1);
 }
 
+TEST(runs_of_like_samples_survive_whatever_ends_them)
+{
+	SONDE_AUTO(sonde_profile) profile = sonde_profile_create();
+	uint64_t seed = 1;
+	test_grow_profile(profile, &seed, 300);
+	int first = sonde_profile_metric(profile, "first", SONDE_UNIT_COUNT);
+	int last = sonde_profile_metric(profile, "last", SONDE_UNIT_COUNT);
+	struct sonde_sample sample = SONDE_BLANK_SAMPLE;
+	sample.thread = sonde_profile_add_thread(profile, 0, 4711);
+	sample.time_ns = 0;
+	sonde_sample_set(&sample, (int)profile->default_metric, 1);
+	for (int i = 0; i < 20000; i++) {
+		uint64_t dice = test_random(&seed), rare = test_random(&seed) % 400;
+		sample.stack = (uint32_t)(dice % profile->stacks.count);
+		sample.time_ns += (int64_t)(dice >> (rare == 0 ? 30 : 50));
+		sample.cpu += rare == 1;
+		if (rare == 2)
+			sonde_sample_set(&sample, first, i);
+		if (dice & 1 << 20)
+			sonde_sample_set(&sample, last, (int64_t)(dice >> (rare == 3 ? 20 : 54)));
+		sonde_profile_add_sample(profile, &sample);
+	}
+	assert_ok(sonde_profile_finish(profile));
+	SONDE_SCOPED(sonde_buffer)
+	file = test_write_profile(profile, "sonde", (struct sonde_write_options){ 0 });
+	SONDE_AUTO(sonde_profile) again = NULL;
+	assert_ok(test_read_profile(file.data, file.size, NULL, &again));
+	assert_same_profile(again, profile, TEST_EVERYTHING);
+}
+
 TEST_MAIN(cmocka_unit_test(whole_profiles_survive),
+	  cmocka_unit_test(runs_of_like_samples_survive_whatever_ends_them),
 	  cmocka_unit_test(flushes_add_up_with_their_late_changes),
 	  cmocka_unit_test(every_prefix_is_a_capture),
 	  cmocka_unit_test(a_flipped_bit_loses_only_what_follows),
