@@ -176,6 +176,7 @@ static void add_next_command(struct sonde_page *page, const char *path)
 	sonde_add_shell_word(&command, path);
 	sonde_page_add(page, SONDE_INK_PLAIN, "Next: ");
 	sonde_page_add(page, SONDE_INK_STRONG, sonde_buffer_text(&command));
+	sonde_page_add(page, SONDE_INK_FAINT, "  # or: sonde view");
 	sonde_page_end_line(page);
 }
 

@@ -18,8 +18,8 @@ TEST(a_sound_recording_ends_with_two_lines)
 	assert_summary("thread 1 app 1 a\n1000 at 0 a\n1000 at 2000 b\nunseen throttled 4",
 		       "my app.sonde",
 		       "sonde: 2,000 samples from 1 thread over 2.00 s, saved in my app.sonde "
-		       "(2.00 KiB)\nNext: sonde report 'my app.sonde'\n");
-	assert_summary("1 a", "-a", "Next: sonde report ./-a\n");
+		       "(2.00 KiB)\nNext: sonde report 'my app.sonde'  # or: sonde view\n");
+	assert_summary("1 a", "-a", "Next: sonde report ./-a ");
 }
 
 TEST(small_flaws_are_counted_without_alarm)
