@@ -39,14 +39,27 @@ export class App {
     this.profile = profile;
     this.threads = new Map(profile.threads.map((thread) => [thread.id, thread]));
     this.palette = new Palette(profile.categories);
-    this.state = readState(location.hash);
+    this.state = this.#readAddress();
     addEventListener("popstate", () => {
       clearTimeout(this.#addressTimer);
       this.#addressTimer = 0;
       this.#gesture = "";
-      this.state = readState(location.hash);
+      this.state = this.#readAddress();
       this.refresh();
     });
+  }
+
+  /** A bookmark may be of another profile, so what this one lacks is dropped. */
+  #readAddress() {
+    const state = readState(location.hash);
+    const threads = state.threads?.filter((id) => this.threads.has(id)) ?? [];
+    const hasRange = this.profile.duration > 0 && (state.from ?? 0) < (state.until ?? Infinity);
+    return {
+      ...state,
+      metric: this.profile.metrics[state.metric ?? -1] ? state.metric : null,
+      threads: threads.length > 0 ? threads : null,
+      ...(!hasRange && { from: null, until: null }),
+    };
   }
 
   /** @param {() => void} watcher */

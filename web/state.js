@@ -23,12 +23,12 @@
 const MOST_IN_A_RUN = 1e6;
 
 /** @param {string | null} text */
-const readNumber = (text) => (text && /^-?\d{1,19}$/.test(text) ? Number(text) : null);
+const readNumber = (text) => (text && /^\d{1,18}$/.test(text) ? Number(text) : null);
 
 /** Reads "1,5-8". @param {string | null} text */
 function readList(text) {
   return (text ?? "").split(",").flatMap((item) => {
-    const [, first, last = first] = item.match(/^(\d{1,19})(?:-(\d{1,9}))?$/) ?? [];
+    const [, first, last = first] = item.match(/^(\d{1,18})(?:-(\d{1,9}))?$/) ?? [];
     const length = Math.min(Number(last) - Number(first) + 1, MOST_IN_A_RUN);
     return Array.from({ length }, (_, step) => Number(first) + step);
   });

@@ -16,12 +16,17 @@ export class Surface {
   top = 0;
   #ratio = devicePixelRatio;
   #frame = 0;
+  #isPlaced = false;
 
   /** @param {() => void} draw @param {() => void} [onMove] Called when another part is in sight. */
   constructor(draw, onMove) {
     this.draw = draw;
     const moved = () => {
+      const isBack = !this.#isPlaced;
+      this.#isPlaced = this.element.isConnected;
       if (!this.element.isConnected) return;
+      // An element that leaves the page forgets how far it was scrolled.
+      if (isBack && this.element.scrollTop === 0) this.element.scrollTop = this.top;
       this.#measure();
       onMove?.();
       this.#paint();
@@ -65,6 +70,7 @@ export class Surface {
   #paint() {
     cancelAnimationFrame(this.#frame);
     this.#frame = 0;
+    if (!this.#isPlaced || !this.element.isConnected) return;
     this.#measure();
     if (this.width === 0 || this.height === 0) return;
     const { canvas, context } = this;

@@ -5,7 +5,8 @@
 export const GRAPH_HEIGHT = 26;
 export const LANE_HEIGHT = 15;
 const USUAL_LANES = 2;
-export const MOST_LANES = 12;
+const MOST_LANES = 12;
+const NEGLIGIBLE_SHARE = 0.02;
 
 /**
  * @typedef {object} Row
@@ -26,7 +27,7 @@ export const MOST_LANES = 12;
  * @property {number} metric
  * @property {boolean} byStart Else the heaviest come first.
  * @property {Set<number>} folded Processes.
- * @property {number | undefined} opened A thread that shows all its lanes.
+ * @property {number} [opened] A thread that shows all its lanes.
  */
 
 /** @param {Profile} profile @param {Arrangement} arrangement */
@@ -81,6 +82,18 @@ export function arrangeRows(profile, { metric, byStart, folded, opened }) {
     if (!hasSeveral) addCounters((id) => id === process.id, true);
   }
   return { rows, height: top };
+}
+
+/** Down to the last row that matters; and two more, as a hint of the rest. @param {Profile} profile */
+export function neededHeight(profile) {
+  const metric = profile.defaultMetric;
+  const { rows, height } = arrangeRows(profile, { metric, byStart: false, folded: new Set() });
+  let spare = Math.abs(rows[0]?.total ?? 0) * NEGLIGIBLE_SHARE;
+  const last = rows.reverse().find(({ kind, lanes, total }) => {
+    if (kind === "thread") spare -= Math.abs(total);
+    return kind === "counter" || lanes > 0 || spare < 0;
+  });
+  return last ? last.top + last.height + 2 * GRAPH_HEIGHT + 1 : height + 1;
 }
 
 /** The position of the row at a height, or of the last. @param {Row[]} rows @param {number} y */

@@ -7,7 +7,7 @@ import { afterWheel, drawAxis } from "sonde/base/time.js";
 import { hideTooltip, showTooltip } from "sonde/base/tooltip.js";
 import { Graphs } from "sonde/timeline/graphs.js";
 import { rangeKeys, RangeVeil, selectSpan } from "sonde/timeline/range.js";
-import { arrangeRows, GRAPH_HEIGHT, rowAt } from "sonde/timeline/rows.js";
+import { arrangeRows, GRAPH_HEIGHT, neededHeight, rowAt } from "sonde/timeline/rows.js";
 
 /** @import { App } from "sonde/app.js" */
 /** @import { Row } from "sonde/timeline/rows.js" */
@@ -51,6 +51,7 @@ export class Timeline {
     const scroller = this.surface.element;
     Object.assign(scroller, { tabIndex: 0, role: "listbox", ariaLabel: "Threads" });
     scroller.ariaMultiSelectable = "true";
+    scroller.style.setProperty("--needed", `${neededHeight(app.profile)}px`);
     const grip = element("div", { className: "grip", title: "Drag to resize" }, this.#legend);
     grip.onpointerdown = (press) => {
       const height = scroller.clientHeight - press.clientY;

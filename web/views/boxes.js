@@ -1,6 +1,6 @@
 // Rows of labelled boxes, as the flame graph and the time order draw them, with pointer and keys.
-import { clamp, element, fill, onKeys, swatch } from "sonde/base/dom.js";
-import { formatLine } from "sonde/base/format.js";
+import { button, clamp, element, fill, onKeys, swatch } from "sonde/base/dom.js";
+import { counted, formatLine } from "sonde/base/format.js";
 import { fitLabel, textWidth } from "sonde/base/labels.js";
 import { BOX_TEXT, fadedColour } from "sonde/base/palette.js";
 import { Surface } from "sonde/base/surface.js";
@@ -15,6 +15,7 @@ const ROW_HEIGHT = 20;
 const PADDING = 4;
 const NARROWEST_LABEL = 22;
 const LEVELS_AT_ONCE = 32;
+const CALLERS_IN_SIGHT = 2;
 const MOST_IN_LEGEND = 9;
 
 /**
@@ -54,6 +55,7 @@ export class Boxes {
   #outline = element("div", { className: "outline", hidden: true });
   /** @type {MouseEvent | null} */
   #pointer = null;
+  #toTop = button("", () => this.surface.element.scrollTo(0, 0), { className: "above" });
   message = element("p", "empty");
   legend = element("div", "legend");
 
@@ -64,7 +66,7 @@ export class Boxes {
     this.surface = new Surface(() => this.#draw(), source.onMove);
     const { element: scroller, canvas, overlay } = this.surface;
     Object.assign(scroller, { tabIndex: 0, role: "application", ariaLabel: label });
-    overlay.append(this.#outline, this.message);
+    overlay.append(this.#outline, this.#toTop, this.message);
     canvas.onpointermove = (event) => this.#hover(event.buttons ? null : event);
     canvas.onpointerleave = () => this.#hover(null);
     scroller.oncontextmenu = (event) => {
@@ -88,9 +90,13 @@ export class Boxes {
     this.surface.setContentHeight((hasMore ? 2 * count : count + 1) * ROW_HEIGHT);
   }
 
-  /** @param {number} level */
-  revealLevel(level, around = 1) {
-    this.surface.reveal((level - around) * ROW_HEIGHT, (level + 1 + around) * ROW_HEIGHT);
+  /** Scrolls if the level is not in the upper half of the view. @param {number} level */
+  startAt(level) {
+    const { element: scroller } = this.surface;
+    const y = level * ROW_HEIGHT - scroller.scrollTop;
+    if (y >= 0 && y < scroller.clientHeight / 2) return;
+    const fits = level * ROW_HEIGHT < scroller.clientHeight / 2;
+    scroller.scrollTop = fits ? 0 : (level - CALLERS_IN_SIGHT) * ROW_HEIGHT;
   }
 
   /** Names the colours of the heaviest groups. @param {[Target, number][]} weights */
@@ -133,7 +139,8 @@ export class Boxes {
   /** @param {number} down @param {number} right */
   #move(down, right) {
     const from = this.#cursor;
-    const boxes = this.#levels[from ? from.level + down : 0] ?? [];
+    const boxes =
+      this.#levels[from ? from.level + down : Math.ceil(this.surface.top / ROW_HEIGHT)] ?? [];
     let to = boxes[from ? boxes.indexOf(from) + right : 0];
     if (from && down !== 0) {
       /** @param {Box<Item>} box */
@@ -144,7 +151,7 @@ export class Boxes {
     if (!to) return;
     this.#hover(null);
     this.source.select(to.item);
-    this.revealLevel(to.level);
+    this.surface.reveal((to.level - 1) * ROW_HEIGHT, (to.level + 2) * ROW_HEIGHT);
     this.surface.redraw();
   }
 
@@ -176,6 +183,8 @@ export class Boxes {
     for (const box of this.source.layOut(surface.width)) (this.#levels[box.level] ??= []).push(box);
     const first = Math.floor(surface.top / ROW_HEIGHT);
     const end = Math.ceil((surface.top + surface.height) / ROW_HEIGHT);
+    this.#toTop.hidden = first === 0;
+    this.#toTop.textContent = `↑ ${counted(first, "level")} above`;
     const faded = fadedColour();
     let colour = "";
     const boxes = this.#levels.slice(first, end).flat();
@@ -205,13 +214,13 @@ export class Boxes {
     if (width >= NARROWEST_LABEL) {
       const room = width - 2 * PADDING;
       const label = fitLabel(item.info.name, room);
-      const baseline = surface.snap(y + ROW_HEIGHT / 2);
+      const baseline = surface.snap(y + ROW_HEIGHT / 2 + 0.5);
       context.fillStyle = isFaded ? theme.faint : BOX_TEXT;
       context.fillText(label, surface.snap(x + PADDING), baseline);
       const note = label === item.info.name && this.source.note?.(item);
       const noteStart = note ? textWidth(label) + 2 * PADDING : room;
       if (note && noteStart + textWidth(note) <= room) {
-        context.globalAlpha = 0.7;
+        context.globalAlpha = isFaded ? 1 : 0.7;
         context.fillText(note, surface.snap(x + PADDING + noteStart), baseline);
         context.globalAlpha = 1;
       }
@@ -220,7 +229,7 @@ export class Boxes {
     if (isSelected || item.id === this.app.state.function) {
       const line = isSelected ? 2 : 1;
       const [left, top] = [surface.snap(x) + line / 2, surface.snap(y) + line / 2];
-      context.strokeStyle = theme.text;
+      context.strokeStyle = isSelected ? theme.text : `${theme.text}80`;
       context.lineWidth = line;
       context.strokeRect(
         left,

@@ -11,7 +11,40 @@ import { infoOf } from "sonde/views/nodes.js";
 /** @import { App, Target } from "sonde/app.js" */
 /** @import { Span } from "sonde/base/time.js" */
 /** @import { Chart, Selection, Thread } from "sonde/queries.js" */
-/** @typedef {Target & { level: number, start: number, end: number }} Call */
+
+/**
+ * `sampled` is its length without the gaps that it bridges.
+ * @typedef {Target & { level: number, start: number, end: number, sampled: number }} Call
+ */
+
+// Short pauses would cut every box into stripes too narrow for a name.
+const BRIDGED_PIXELS = 10;
+
+/** Joins boxes that only a pause of the thread parts. @param {Chart} chart @param {number} longest */
+function callsOf(chart, longest) {
+  const parts = chart.function.map((id, at) => {
+    const [level = 0, start = 0, end = 0] = [chart.depth[at], chart.start[at], chart.end[at]];
+    return { id, info: infoOf(chart, id), level, start, end, sampled: end - start };
+  });
+  parts.sort((a, b) => a.start - b.start || a.level - b.level);
+  /** @type {Call[]} */
+  const latest = [];
+  let pause = { start: NaN, end: NaN, bridgedLevels: 0 };
+  return parts.filter((part) => {
+    const { level, start } = part;
+    const before = latest[level];
+    if (level === 0) pause = { start: before?.end ?? NaN, end: start, bridgedLevels: 0 };
+    const isParted = before?.id === part.id && before.end === pause.start && start === pause.end;
+    if (isParted && level === pause.bridgedLevels && pause.end - pause.start <= longest) {
+      before.end = part.end;
+      before.sampled += part.sampled;
+      pause.bridgedLevels++;
+      return false;
+    }
+    latest[level] = part;
+    return true;
+  });
+}
 
 export class ChartView {
   /** @type {Call[]} */
@@ -30,7 +63,10 @@ export class ChartView {
     this.boxes = new Boxes(app, "Calls in time order", {
       layOut: (width) => this.#layOut(width),
       describe: (call) => [definitions(this.#figures(call))],
-      note: ({ start, end }) => formatDuration(end - start),
+      note: ({ start, end, sampled }) => {
+        const hasPauses = sampled < 0.95 * (end - start);
+        return formatDuration(sampled) + (hasPauses ? ` in ${formatDuration(end - start)}` : "");
+      },
       select: (call) => this.#select(call),
       activate: ({ start, end }) =>
         this.#setRange(scaled([start, end], 1, 0, app.profile.duration)),
@@ -112,14 +148,8 @@ export class ChartView {
   /** @param {Chart} chart @param {Selection} query */
   #receive(chart, query) {
     this.#hasSearch = Boolean(query.search);
-    this.#calls = chart.function.map((id, at) => ({
-      id,
-      info: infoOf(chart, id),
-      level: chart.depth[at] ?? 0,
-      start: chart.start[at] ?? 0,
-      end: chart.end[at] ?? 0,
-    }));
-    this.#calls.sort((a, b) => a.start - b.start);
+    const length = (query.until ?? this.app.profile.duration) - (query.from ?? 0);
+    this.#calls = callsOf(chart, (length * BRIDGED_PIXELS) / innerWidth);
     const old = this.#cursor;
     this.#cursor = this.#calls.find(
       ({ id, level, start, end }) =>
@@ -128,7 +158,7 @@ export class ChartView {
     const { boxes } = this;
     const levels = this.#calls.reduce((most, { level }) => Math.max(most, level + 1), 0);
     boxes.setLevels(levels, chart.hasMoreLevels);
-    boxes.setLegend(this.#calls.map((call) => [call, call.end - call.start]));
+    boxes.setLegend(this.#calls.map((call) => [call, call.sampled]));
     boxes.message.textContent = levels === 0 ? emptyMessage(this.app, " in this thread") : "";
     this.#sampling.textContent =
       chart.stride > 1
@@ -140,14 +170,20 @@ export class ChartView {
   /** @param {Call} call */
   #select(call) {
     this.#cursor = call;
-    this.app.select(call, this.#figures(call).flat().join(" "));
+    this.app.select(
+      call,
+      this.#figures(call)
+        .map((pair) => pair.join(" "))
+        .join(" · "),
+    );
   }
 
   /** @param {Call} call @returns {[string, string][]} */
-  #figures({ start, end }) {
+  #figures({ start, end, sampled }) {
+    const [from, until] = [start, end].map((time) => formatMoment(time, (end - start) / 10, end));
     return [
-      ["About", formatDuration(end - start)],
-      ["from", formatMoment(start, (end - start) / 10)],
+      ["Sampled", formatDuration(sampled)],
+      ["Between", `${from} and ${until}`],
     ];
   }
 

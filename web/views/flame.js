@@ -1,5 +1,5 @@
 // The flame graph: merged stacks from the top down, the heaviest on the left.
-import { definitions, element, fill, onKeys, swatch } from "sonde/base/dom.js";
+import { button, definitions, element, fill, onKeys, swatch } from "sonde/base/dom.js";
 import { formatShare } from "sonde/base/format.js";
 import { signColour } from "sonde/base/palette.js";
 import { theme } from "sonde/base/theme.js";
@@ -23,6 +23,7 @@ import { follow, linkNodes, pathTo, startsWith } from "sonde/views/nodes.js";
  */
 
 const MOST_HELD = 8;
+const TRUNK_SHARE = 0.9;
 const NARROWEST_BOX = 0.5;
 
 /**
@@ -49,6 +50,7 @@ export class FlameView {
   /** @type {CallNode | undefined} */
   #cursor;
   #wasDark = theme.isDark;
+  #scrolledFor = "";
 
   /** @param {App} app */
   constructor(app) {
@@ -67,7 +69,10 @@ export class FlameView {
     const { surface } = this.boxes;
     surface.canvas.onclick = (event) => this.boxes.click(event);
     onKeys(surface.element, { Escape: () => app.update({ path: [] }) });
-    this.element = element("div", "column", surface.element, this.boxes.legend);
+    const properties = { className: "link", title: "Key Esc" };
+    this.zoomOut = button("Zoom out", () => app.update({ path: [] }), properties);
+    const foot = element("div", "foot", this.boxes.legend, this.zoomOut);
+    this.element = element("div", "column", surface.element, foot);
   }
 
   focus() {
@@ -75,8 +80,9 @@ export class FlameView {
   }
 
   show() {
-    this.#ask();
+    this.zoomOut.hidden = this.app.state.path.length === 0;
     this.#choose();
+    this.#ask();
   }
 
   #ask() {
@@ -102,10 +108,11 @@ export class FlameView {
     if (!held) return;
     const zoomed = follow(held.root, state.path);
     const isNew = held !== this.#shown;
-    const level = zoomed.level;
     if (isNew) this.boxes.setLevels(deepest(held.nodes) + 1, held.tree.hasMoreLevels);
     if (isNew || this.#wasDark !== theme.isDark) this.#explain(held);
-    if (level !== (this.#zoomed?.level ?? 0)) this.boxes.revealLevel(level, 4);
+    const place = subjectOf({ ...held.query, from: 0, until: 0, search: "" }) + pathTo(zoomed);
+    if (place !== this.#scrolledFor) this.boxes.startAt(endOfTrunk(zoomed).level);
+    this.#scrolledFor = place;
     this.#wasDark = theme.isDark;
     this.#shown = held;
     this.#zoomed = zoomed;
@@ -191,6 +198,13 @@ export class FlameView {
     for (let node = zoomed.parent; node; node = node.parent) boxes.push(boxOf(node, 0, fullWidth));
     return boxes;
   }
+}
+
+/** The calls that nearly all stacks start with say nothing about where time goes. @param {CallNode} start */
+function endOfTrunk(start) {
+  let end = start;
+  while (end.children[0] && end.children[0].size >= start.size * TRUNK_SHARE) end = end.children[0];
+  return end.children.length > 0 ? end : start;
 }
 
 /** @param {CallNode[]} nodes */

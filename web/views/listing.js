@@ -42,7 +42,7 @@ export class Listing {
         if (entry) onSelect(entry);
       },
     });
-    const width = "10.5em";
+    const width = "9.5em";
     this.table.setColumns([
       weightColumn("Total", { width, hint: "With what is called there, of the function's total" }),
       weightColumn("Self", { width, hint: `${SELF_HINT}, of the function's total` }),

@@ -1,6 +1,6 @@
 // The source and instructions of the selected function, or else of the hottest.
 import { button, element } from "sonde/base/dom.js";
-import { baseName, formatLine } from "sonde/base/format.js";
+import { baseName } from "sonde/base/format.js";
 import { emptyMessage } from "sonde/views/cells.js";
 import { Listing } from "sonde/views/listing.js";
 import { infoOf } from "sonde/views/nodes.js";
@@ -14,11 +14,11 @@ const WHOLE_PROFILE = "These figures are of the whole profile, whatever the filt
 /** @param {Code} code @returns {Part} */
 function codePart({ module, symbol, problem, instructions }) {
   const entries = instructions.map((instruction) => {
-    const { address, text, file, line, inlined } = instruction;
-    const place = formatLine({ file: baseName(file), line });
+    const { address, text, line, inlined } = instruction;
+    const place = [line, inlined].filter(Boolean).join(" · ");
     return {
       ...instruction,
-      texts: [address, text ?? "", inlined ? `${place} · ${inlined}` : place],
+      texts: [address, text ?? "", place],
     };
   });
   return { title: `${symbol} in ${baseName(module)}`, entries, notes: [problem] };
