@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 START_US = 86_400_000_000
+BLOCK_SIZE = 5000
 PROFILER = "disabled-by-default-v8.cpu_profiler"
 # Each page has a main thread and a worker: (pid, tid, thread name, profile id).
 THREADS = [
@@ -69,30 +70,41 @@ class Application:
         return deltas
 
 
+class Cpuprofile:
+    """The parts of a file, which repeats a few blocks of samples."""
+
+    def __init__(self, node_count: int, block_count: int) -> None:
+        application = Application(node_count)
+        children: list[list[int]] = [[] for _ in application.parents]
+        for node, parent in enumerate(application.parents):
+            children[parent].append(node)
+        self.nodes = ",".join(
+            f'{{"id":{node},"callFrame":{application.frames[node]},'
+            f'"children":[{listed(children[node])}]}}'
+            for node in range(1, node_count + 1)
+        )
+        self.blocks = [application.samples(BLOCK_SIZE, node_count) for _ in range(block_count)]
+        self.deltas = application.deltas(BLOCK_SIZE)
+
+    def write(self, path: Path, count: int) -> None:
+        """`count` is in blocks."""
+        blocks, delta_text = self.blocks, listed(self.deltas)
+        with path.open("w") as file:
+            file.write(f'{{"nodes":[{self.nodes}],"startTime":{START_US},')
+            file.write(f'"endTime":{START_US + count * sum(self.deltas)},"samples":[')
+            file.writelines("," * (i > 0) + blocks[i % len(blocks)] for i in range(count))
+            file.write('],"timeDeltas":[')
+            file.writelines("," * (i > 0) + delta_text for i in range(count))
+            file.write("]}")
+
+
 def write_cpuprofile(path: Path, megabytes: int) -> int:
     """Returns the number of samples. Nodes take about a third of the file."""
-    node_count, block_size = min(2000 * megabytes, 1_000_000), 5000
-    application = Application(node_count)
-    children: list[list[int]] = [[] for _ in application.parents]
-    for node, parent in enumerate(application.parents):
-        children[parent].append(node)
-    nodes = ",".join(
-        f'{{"id":{node},"callFrame":{application.frames[node]},'
-        f'"children":[{listed(children[node])}]}}'
-        for node in range(1, node_count + 1)
-    )
-    blocks = [application.samples(block_size, node_count) for _ in range(min(megabytes, 200))]
-    deltas = application.deltas(block_size)
-    delta_text = listed(deltas)
-    count = max(1, (megabytes * 10**6 - len(nodes)) // (len(blocks[0]) + len(delta_text)))
-    with path.open("w") as file:
-        file.write(f'{{"nodes":[{nodes}],"startTime":{START_US},')
-        file.write(f'"endTime":{START_US + count * sum(deltas)},"samples":[')
-        file.writelines("," * (i > 0) + blocks[i % len(blocks)] for i in range(count))
-        file.write('],"timeDeltas":[')
-        file.writelines("," * (i > 0) + delta_text for i in range(count))
-        file.write("]}")
-    return count * block_size
+    profile = Cpuprofile(min(2000 * megabytes, 1_000_000), min(megabytes, 200))
+    block_bytes = len(profile.blocks[0]) + len(listed(profile.deltas))
+    count = max(1, (megabytes * 10**6 - len(profile.nodes)) // block_bytes)
+    profile.write(path, count)
+    return count * BLOCK_SIZE
 
 
 def event(name: str, category: str, phase: str, rest: str, arguments: str = "{}") -> str:

@@ -9,9 +9,10 @@ from pathlib import Path
 import analysing
 import reading
 import recording
+import viewing
 from harness import Bench
 
-SUITES = {**recording.SUITES, **reading.SUITES, **analysing.SUITES}
+SUITES = {**recording.SUITES, **reading.SUITES, **analysing.SUITES, **viewing.SUITES}
 
 
 def main() -> int:
