@@ -23,7 +23,7 @@ demo: packages-demo all
 	@scripts/demo build/sonde build/demo.sonde
 
 test: packages-test all
-	@scripts/test build unit layering cli judges
+	@scripts/test build unit layering cli judges viewer
 
 sanitize: packages-test build-sanitize/build.ninja
 	@scripts/test build-sanitize unit cli

@@ -7,6 +7,6 @@ export default [
   { files: ["src/**"], languageOptions: { sourceType: "script", globals: globals.browser } },
   { files: ["web/**"], languageOptions: { globals: globals.browser } },
   { files: ["tests/**", "bench/**"], languageOptions: { globals: globals.node } },
-  // Parts of it are sent to a page.
-  { files: ["tests/judges/browser.mjs"], languageOptions: { globals: globals.browser } },
+  // Parts of these are sent to a page.
+  { files: ["tests/**/*.mjs", "bench/*.mjs"], languageOptions: { globals: globals.browser } },
 ];
