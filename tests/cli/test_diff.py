@@ -67,6 +67,8 @@ class DiffTest(SondeCase):
     def test_the_gate_ignores_noise_idleness_and_new_wrappers(self):
         self.sketch("5 a\n5 b", "8 a\n2 b")
         self.assertIn("so few samples", self.sonde("diff", "a", "b", "--fail-above=5").stdout)
+        self.sketch("1 a", "1 b")
+        self.assertEqual(run_diff(self, "--fail-above=5")["test"]["noise_percent"], 100)
         self.sketch("900 main;a\n100 (idle)", "500 main;wrap;a\n500 (idle)")
         self.sonde("diff", "a", "b", "--fail-above=5")
         self.sketch("900 main;a", "600 main;a\n300 main;new")

@@ -103,6 +103,7 @@ double sonde_noise_percent(const struct sonde_baseline *baseline, size_t test_co
 				       .weight;
 		relative_variance += baseline->wholes[side].squares / (whole * whole);
 	}
+	double percent = 100 * z * sqrt(relative_variance);
 	// A share varies most at one half.
-	return 100 * z * sqrt(relative_variance) * (baseline->is_absolute ? 1 : 0.5);
+	return baseline->is_absolute ? percent : fmin(percent / 2, 100);
 }
