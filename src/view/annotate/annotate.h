@@ -94,6 +94,6 @@ struct sonde_annotation sonde_annotate(struct sonde_annotator *annotator, const 
 				       uint32_t function, const struct sonde_source_policy *policy);
 void sonde_annotation_deinit(struct sonde_annotation *annotation);
 
-/// Adds the fields of `Annotation` in web/queries.js, but for `ignoresSelection`, to an open object.
+/// Adds to an open object the fields of `Annotation` in web/queries.js, except `ignoresSelection`.
 void sonde_write_annotation_fields(struct sonde_json *json,
 				   const struct sonde_annotation *annotation);
