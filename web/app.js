@@ -24,6 +24,7 @@ export class App {
   #watchers = [];
   #gesture = "";
   #addressTimer = 0;
+  #isStepDue = false;
   /** @type {Target | null} */
   hovered = null;
   /** @type {Target | null} */
@@ -43,6 +44,7 @@ export class App {
     addEventListener("popstate", () => {
       clearTimeout(this.#addressTimer);
       this.#addressTimer = 0;
+      this.#isStepDue = false;
       this.#gesture = "";
       this.state = this.#readAddress();
       this.refresh();
@@ -82,13 +84,15 @@ export class App {
     if (!continues) this.endGesture();
     this.state = state;
     this.#gesture = gesture;
-    if (continues) this.#writeAddressSoon();
-    else history.pushState(null, "", writeState(state));
+    this.#isStepDue ||= !continues;
+    this.#writeAddressSoon();
+    // The history is slow to take a step, so the new state is drawn first.
+    if (!continues) requestAnimationFrame(() => setTimeout(() => this.#writeAddress()));
     this.refresh();
   }
 
   endGesture() {
-    if (this.#addressTimer) this.#writeAddress();
+    this.#writeAddress();
     this.#gesture = "";
   }
 
@@ -97,9 +101,11 @@ export class App {
   }
 
   #writeAddress() {
+    if (!this.#addressTimer) return;
     clearTimeout(this.#addressTimer);
     this.#addressTimer = 0;
-    history.replaceState(null, "", writeState(this.state));
+    history[this.#isStepDue ? "pushState" : "replaceState"](null, "", writeState(this.state));
+    this.#isStepDue = false;
   }
 
   /** It is no step for Back. @param {Target | null} target @param {string} [detail] */

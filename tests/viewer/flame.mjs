@@ -1,6 +1,6 @@
 // The flame graph, merged and in time order.
 import assert from "node:assert/strict";
-import { count, share, viewerTest } from "./harness.mjs";
+import { count, share, sketched, viewerTest } from "./harness.mjs";
 import { shop } from "./profiles.mjs";
 
 const figure = (weight, whole) => `${share(weight, whole)} (${count(weight)} samples)`;
@@ -107,4 +107,21 @@ viewerTest("time order shows calls as they came, and zooms the range", shop, asy
   await viewer.press("Escape");
   await viewer.click(viewer.page.getByRole("option", { name: "worker" }));
   assert.deepEqual(await viewer.levels(), [["serve"], ["compress", "malloc"]]);
+});
+
+const trunk = Array.from({ length: 100 }, (_, at) => `start${at}`).join(";");
+const paused = Array.from({ length: 400 }, (_, at) => {
+  const time = 3 * at + (at < 300 ? 0 : 200);
+  return `1 at ${time} ${trunk};${at < 100 ? "read" : "write"}`;
+});
+const slow = sketched("slow.sonde", `thread 1 app 1 app\n${paused.join("\n")}`);
+
+viewerTest("graphs open where stacks fork, and bridge short pauses", slow, async (viewer) => {
+  assert.deepEqual((await viewer.levels()).slice(-2), [["start99"], ["write", "read"]]);
+  await viewer.press("2");
+  assert.deepEqual((await viewer.levels()).at(-1), ["read", "write", "write"]);
+  assert.match(await viewer.hover("read"), /Sampled 100 ms Between 0 ms and 298 ms/);
+  await viewer.press("1");
+  await viewer.click(viewer.page.getByRole("button", { name: /levels above/ }));
+  assert.deepEqual((await viewer.levels())[0], ["all"]);
 });

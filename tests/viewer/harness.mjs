@@ -133,14 +133,16 @@ class Viewer {
   }
 
   labels(canvas = this.canvas) {
-    return canvas.evaluate((element) => element.labels ?? []);
+    return canvas.evaluate((element) =>
+      (element.labels ?? []).sort((a, b) => a.y - b.y || a.x - b.x),
+    );
   }
 
   /** The names on each level of boxes in sight, without their figures. */
   async levels() {
     const levels = [];
     for (const { text, y } of await this.labels())
-      if (!/^-?[\d.,]+(%| .?s)$/.test(text)) (levels[Math.floor(y / BOX_HEIGHT)] ??= []).push(text);
+      if (!/^-?[\d.,]+(%| .?s)/.test(text)) (levels[Math.floor(y / BOX_HEIGHT)] ??= []).push(text);
     return levels;
   }
 

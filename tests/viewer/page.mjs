@@ -73,3 +73,19 @@ const nonsense = "#view=no&metric=9&threads=x,99999&from=1e9&focus=-1&path=7-2&z
 viewerTest("nonsense in the address is ignored", shop, { fragment: nonsense }, async (viewer) => {
   assert.deepEqual((await viewer.levels())[1], ["main", "serve", "tick"]);
 });
+
+viewerTest("a burst of keys asks little, and shows the last answer", shop, async (viewer) => {
+  const asked = [];
+  const onRequest = (request) => asked.push(request.postDataJSON());
+  viewer.page.on("request", onRequest);
+  await viewer.page.locator("#search").evaluate((box) => {
+    for (const value of ["m", "ma", "mai", "main", "c", "co", "compress"])
+      Object.assign(box, { value }).dispatchEvent(new Event("input"));
+  });
+  await viewer.settle();
+  viewer.page.off("request", onRequest);
+  const searches = asked.filter((query) => query?.name === "tree").map(({ search }) => search);
+  assert.deepEqual(searches, viewer.isFile ? [] : ["m", "compress"]);
+  const { total } = shop.report("--focus", "compress");
+  assert.ok((await viewer.text("#matched")).endsWith(` ${total} samples`));
+});

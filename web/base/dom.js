@@ -24,6 +24,11 @@ export function fill(parent, ...children) {
   parent.replaceChildren(...present(children));
 }
 
+/** Setting the same text again would lay the page out again. @param {Node} node */
+export function setText(node, text = "") {
+  if (node.textContent !== text) node.textContent = text;
+}
+
 /** @param {string} id */
 export function byId(id) {
   return /** @type {HTMLElement} */ (document.getElementById(id));

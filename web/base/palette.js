@@ -48,7 +48,7 @@ function mix(colour, other, part) {
 function hash(text) {
   let sum = 0;
   for (let at = 0; at < text.length; at++) sum = Math.imul(sum ^ text.charCodeAt(at), 16777619);
-  return sum >>> 8;
+  return Math.imul(sum ^ (sum >>> 15), 0x85ebca6b) >>> 16;
 }
 
 /** Behind black text. Shades from 0 to 2 set neighbours apart. @param {string} hue */
@@ -63,13 +63,20 @@ export const signColour = (weight) => boxColour(weight < 0 ? BLUE : ORANGE);
 /** @param {string} name */
 export const nameColour = (name) => boxColour(HUES[hash(name) % HUES.length] ?? GREY);
 
+/**
+ * `group` is what the hue stands for, or "" if nothing. `colours` is by theme, once worked out.
+ * @typedef {{ group: string, hue: string, colours: string[] }} Look
+ */
+
 export class Palette {
   /** @type {Map<string, string>} */
   #moduleHues = new Map();
-  /** @type {WeakMap<FunctionInfo, { hue: string, shade: number }>} */
+  /** @type {WeakMap<FunctionInfo, Look>} */
   #looks = new WeakMap();
   #categoryHues;
   #spareHues;
+  /** The category of most code. That says little, so its functions go by their modules. */
+  #mainCategory;
 
   /** @param {string[]} categories */
   constructor(categories) {
@@ -77,59 +84,73 @@ export class Palette {
     const usual = categories.map((name) => USUAL_HUES.find(([form]) => form.test(name))?.[1]);
     const spare = HUES.filter((hue) => !usual.includes(hue));
     this.#categoryHues = categories.map((name, at) => {
-      if (categories.length === 1) return BLUE;
+      if (categories.length === 1 && name === "Other") return BLUE;
       return usual[at] ?? spare.shift() ?? HUES[hash(name) % HUES.length] ?? SLATE;
     });
-    this.#spareHues = [...new Set([BLUE, ...spare])];
+    const main = ["Native", "JavaScript", "Other"].find((name) => categories.includes(name));
+    this.#mainCategory = categories.indexOf(main ?? "Native");
+    const mainHue = main === "Other" ? BLUE : this.#categoryHues[this.#mainCategory];
+    this.#spareHues = [...new Set([mainHue ?? BLUE, ...spare])];
   }
 
   /** For areas of a graph. @param {number} category */
   ofCategory(category) {
     const hue = this.#categoryHues[category] ?? SLATE;
     if (theme.isDark) return mix(hue, theme.page, hue === GREY ? 0.7 : 0.1);
-    return mix(hue, "#000000", hue === GREY ? 0 : 0.1);
-  }
-
-  /**
-   * What a function's hue stands for. A category says little about native code, so that goes by
-   * its module. It is "" if nothing is known.
-   * @param {FunctionInfo} info
-   */
-  groupOf(info) {
-    if (info.kind === "state") return "";
-    return this.#goesByModule(info) ? info.module : (this.categories[info.category] ?? "");
-  }
-
-  /** @param {FunctionInfo} info */
-  #goesByModule(info) {
-    const category = this.categories[info.category];
-    return category === "Native" || (category === "Other" && !info.module);
+    return mix(hue, "#000000", hue === GREY ? 0.05 : 0.1);
   }
 
   /** Modules get the spare hues in the order in which they are met. @param {FunctionInfo} info */
-  #hueOf(info) {
-    if (info.kind === "state" && this.categories[info.category]?.match(/^(Other|Native)$/))
-      return GREY;
-    if (!this.#goesByModule(info)) return this.#categoryHues[info.category] ?? SLATE;
-    if (!info.module) {
-      const owner = info.file || (info.name.match(/^.*(?=::|[./])/s)?.[0] ?? info.name);
-      return this.#spareHues[hash(owner) % this.#spareHues.length] ?? BLUE;
+  #chooseHue({ kind, category, module, file, name }) {
+    const group = this.categories[category] ?? "";
+    const isMain = category === this.#mainCategory;
+    if (kind === "state" && (isMain || group === "Other" || !group))
+      return { group: "", hue: GREY };
+    if (!isMain) return { group, hue: this.#categoryHues[category] ?? SLATE };
+    if (!module) {
+      const owner = file || (name.match(/^.*(?=::|[./])/s)?.[0] ?? name);
+      return { group: "", hue: this.#spareHues[hash(owner) % this.#spareHues.length] ?? BLUE };
     }
-    const hue = this.#moduleHues.get(info.module) ?? this.#spareHues[this.#moduleHues.size];
-    if (hue) this.#moduleHues.set(info.module, hue);
-    return hue ?? SLATE;
+    const hue = this.#moduleHues.get(module) ?? this.#spareHues[this.#moduleHues.size];
+    if (!hue) return { group: "other modules", hue: SLATE };
+    this.#moduleHues.set(module, hue);
+    return { group: module, hue };
+  }
+
+  /** @param {FunctionInfo} info */
+  #lookOf(info) {
+    let look = this.#looks.get(info);
+    if (!look) {
+      const { group, hue } = this.#chooseHue(info);
+      this.#looks.set(info, (look = { group, hue, colours: [] }));
+    }
+    return look;
+  }
+
+  /** Gives the heaviest modules the first hues. @param {[FunctionInfo, number][]} weights */
+  rankModules(weights) {
+    if (this.#moduleHues.size === this.#spareHues.length) return;
+    const modules = new Map();
+    for (const [info, weight] of weights) {
+      if (info.category !== this.#mainCategory || info.kind === "state") continue;
+      modules.set(info.module, [info, Math.abs(weight) + (modules.get(info.module)?.[1] ?? 0)]);
+    }
+    for (const [info] of [...modules.values()].sort((a, b) => b[1] - a[1])) this.#lookOf(info);
+  }
+
+  /** @param {FunctionInfo} info */
+  groupOf(info) {
+    return this.#lookOf(info).group;
   }
 
   /** @param {FunctionInfo} info */
   ofFunction(info) {
-    let look = this.#looks.get(info);
-    if (!look)
-      this.#looks.set(info, (look = { hue: this.#hueOf(info), shade: hash(info.name) % 3 }));
-    return boxColour(look.hue, look.shade);
+    const { hue, colours } = this.#lookOf(info);
+    return (colours[Number(theme.isDark)] ??= boxColour(hue, hash(info.name) % 3));
   }
 
   /** @param {FunctionInfo} info */
   ofGroup(info) {
-    return boxColour(this.#hueOf(info), 0);
+    return boxColour(this.#lookOf(info).hue, 0);
   }
 }

@@ -18,7 +18,7 @@ export const ACTIONS = [
   {
     key: "h",
     label: "Hide",
-    hint: "Take it out of stacks, so that its callers get its share",
+    hint: "Take it out of stacks; its callers get its share",
     run: (app, { id }) => {
       const path = app.state.path.filter((step) => step !== id);
       app.update({ hide: including(app.state.hide, id), path, function: null });

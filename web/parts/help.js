@@ -31,7 +31,7 @@ const TOPICS = {
   ],
   Timeline: [
     ["Drag", "Choose a range, or move its edge"],
-    ["Click,Enter", "Choose a thread, process or marker"],
+    ["Click,Enter", "Choose a thread or process"],
     ["Ctrl+click,Space", "Add or remove one; Shift+click for many"],
     ["+,-,[,]", "Narrow, widen or move the range"],
     ["←,→", "Fold or unfold a process"],

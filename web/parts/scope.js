@@ -65,8 +65,12 @@ export function addScope(app) {
 
   /** @type {Legend["functions"]} */
   const functions = {};
+  let shown = "";
   const showChips = () => {
     const filters = filtersOf(app, functions);
+    const key = JSON.stringify(filters);
+    if (key === shown) return;
+    shown = key;
     const clear = () => app.update(NO_FILTERS);
     fill(
       chips,

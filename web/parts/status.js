@@ -1,6 +1,7 @@
 // The bottom line: the selected function, and what can be done with it.
 import { button, byId, element, fill, swatch } from "sonde/base/dom.js";
 import { formatPlace } from "sonde/base/format.js";
+import { theme } from "sonde/base/theme.js";
 import { ACTIONS } from "sonde/parts/actions.js";
 
 const HINT =
@@ -14,8 +15,12 @@ export function addStatus(app) {
   );
   const tools = element("div", "tools", ...buttons);
   fill(byId("status"), about, tools);
+  let shown = "";
   app.watch(() => {
     const info = app.selected?.info;
+    const key = [app.selected?.id, app.selectedDetail, theme.isDark].join();
+    if (key === shown) return;
+    shown = key;
     tools.hidden = !info;
     if (!info) return fill(about, element("span", "faint", HINT));
     fill(

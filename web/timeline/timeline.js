@@ -1,5 +1,15 @@
 // The timeline: a row for each process, thread and counter. It chooses threads and a range.
-import { button, byId, clamp, element, fill, followDrag, onKeys, swatch } from "sonde/base/dom.js";
+import {
+  button,
+  byId,
+  clamp,
+  element,
+  fill,
+  followDrag,
+  onKeys,
+  setText,
+  swatch,
+} from "sonde/base/dom.js";
 import { formatShare } from "sonde/base/format.js";
 import { Surface } from "sonde/base/surface.js";
 import { theme } from "sonde/base/theme.js";
@@ -217,8 +227,8 @@ export class Timeline {
       surface.setContentHeight(height);
     }
     this.#chosen = threads && new Set(threads);
-    this.orderButton.textContent = this.#byStart ? "Earliest first" : "Heaviest first";
-    this.zoomButton.textContent = this.#canZoomIn ? "Zoom to range" : "Zoom out";
+    setText(this.orderButton, this.#byStart ? "Earliest first" : "Heaviest first");
+    setText(this.zoomButton, this.#canZoomIn ? "Zoom to range" : "Zoom out");
     this.zoomButton.hidden = !this.#canZoomIn && !app.state.zoom;
     this.veil.show();
     this.#ask();
@@ -284,11 +294,18 @@ export class Timeline {
   /** @param {Row} row */
   #label(row) {
     const { kind, key, title } = row;
+    const owner = kind === "thread" ? this.app.threads.get(row.id)?.process : undefined;
+    const process = this.app.profile.processes.find(({ id }) => id === owner)?.title;
     const figure =
       kind === "counter" ? this.graphs.counterPeak(row) : formatShare(row.total, this.#whole);
     const label = element(
       "div",
-      { id: key, title, role: "option", className: `label ${kind}` },
+      {
+        id: key,
+        title: process ? `${title} in ${process}` : title,
+        role: "option",
+        className: `label ${kind}`,
+      },
       element("span", kind === "process" ? "switch" : "leaf"),
       element("span", "name", title),
       element("span", "faint number", figure),

@@ -1,5 +1,5 @@
 // Rows of labelled boxes, as the flame graph and the time order draw them, with pointer and keys.
-import { button, clamp, element, fill, onKeys, swatch } from "sonde/base/dom.js";
+import { button, clamp, element, onKeys, setText } from "sonde/base/dom.js";
 import { counted, formatLine } from "sonde/base/format.js";
 import { fitLabel, textWidth } from "sonde/base/labels.js";
 import { BOX_TEXT, fadedColour } from "sonde/base/palette.js";
@@ -11,12 +11,16 @@ import { showMenu } from "sonde/parts/actions.js";
 /** @import { App, Target } from "sonde/app.js" */
 /** @import { Child } from "sonde/base/dom.js" */
 
+/** Calls with this share of all say nothing about where time goes, so views start below them. */
+export const TRUNK_SHARE = 0.9;
+
 const ROW_HEIGHT = 20;
 const PADDING = 4;
-const NARROWEST_LABEL = 22;
+const NARROWEST_LABEL = 30;
+const NARROWEST_MATCH = 0.25;
 const LEVELS_AT_ONCE = 32;
+const LONGEST_TRUNK = 512;
 const CALLERS_IN_SIGHT = 2;
-const MOST_IN_LEGEND = 9;
 
 /**
  * @template {Target} Item
@@ -33,13 +37,14 @@ const MOST_IN_LEGEND = 9;
 /**
  * @template {Target} Item
  * @typedef {object} BoxSource
- * @property {(width: number) => Box<Item>[]} layOut On each level, from left to right.
+ * @property {(width: number, levels: number) => Box<Item>[]} layOut On each level, from left to
+ *   right. Boxes below so many levels may be left out.
  * @property {(item: Item) => Child[]} describe Its figures, for the tooltip.
- * @property {(item: Item) => string} [note] Follows its name if there is room.
+ * @property {(item: Item) => string} note Follows its name if there is room.
  * @property {(item: Item) => void} select
  * @property {(item: Item) => void} activate
  * @property {(item: Item) => boolean} isSelected
- * @property {() => void} onMove Called when other levels are in sight.
+ * @property {() => void} onMove Called when `reach` may have changed.
  */
 
 /** How many levels to ask for, so that the window is full. @param {number} scrolled */
@@ -50,6 +55,9 @@ export function levelsInSight(scrolled) {
 
 /** @template {Target} Item */
 export class Boxes {
+  #subject = "";
+  /** While the end of the trunk is looked for, how far down. */
+  #probed = 0;
   /** @type {Box<Item>[][]} */
   #levels = [];
   #outline = element("div", { className: "outline", hidden: true });
@@ -57,7 +65,6 @@ export class Boxes {
   #pointer = null;
   #toTop = button("", () => this.surface.element.scrollTo(0, 0), { className: "above" });
   message = element("p", "empty");
-  legend = element("div", "legend");
 
   /** @param {App} app @param {string} label @param {BoxSource<Item>} source */
   constructor(app, label, source) {
@@ -74,6 +81,7 @@ export class Boxes {
       if (!item?.id) return;
       event.preventDefault();
       source.select(item);
+      this.surface.redraw();
       showMenu(app, item, event.clientX, event.clientY);
     };
     onKeys(scroller, {
@@ -90,30 +98,32 @@ export class Boxes {
     this.surface.setContentHeight((hasMore ? 2 * count : count + 1) * ROW_HEIGHT);
   }
 
-  /** Scrolls if the level is not in the upper half of the view. @param {number} level */
-  startAt(level) {
-    const { element: scroller } = this.surface;
-    const y = level * ROW_HEIGHT - scroller.scrollTop;
-    if (y >= 0 && y < scroller.clientHeight / 2) return;
-    const fits = level * ROW_HEIGHT < scroller.clientHeight / 2;
-    scroller.scrollTop = fits ? 0 : (level - CALLERS_IN_SIGHT) * ROW_HEIGHT;
+  /** How far down boxes are wanted. */
+  get reach() {
+    return Math.max(this.surface.top, this.#probed);
   }
 
-  /** Names the colours of the heaviest groups. @param {[Target, number][]} weights */
-  setLegend(weights) {
-    const { palette } = this.app;
-    const groups = new Map();
-    for (const [{ info }, weight] of weights) {
-      const name = palette.groupOf(info);
-      if (!name) continue;
-      if (!groups.has(name)) groups.set(name, { name, info, weight: 0 });
-      groups.get(name).weight += Math.abs(weight);
-    }
-    const heaviest = [...groups.values()].sort((a, b) => b.weight - a.weight);
-    const entries = heaviest
-      .slice(0, MOST_IN_LEGEND)
-      .map(({ name, info }) => element("span", "", swatch(palette.ofGroup(info)), name));
-    fill(this.legend, ...entries);
+  /**
+   * Once for each subject, scrolls to where stacks fork.
+   * @param {string} subject
+   * @param {{ start: number, fork: number | null, levels: number, hasMoreLevels: boolean }} trunk
+   */
+  openAtFork(subject, { start, fork, levels, hasMoreLevels }) {
+    if (subject === this.#subject) return;
+    const goesOn = fork === null && hasMoreLevels && levels - start < LONGEST_TRUNK;
+    if (goesOn) this.#probed = (levels - start) * ROW_HEIGHT;
+    else this.#subject = subject;
+    this.#startAt(fork ?? start);
+    if (goesOn) this.source.onMove();
+  }
+
+  /** Scrolls if the level is not in the upper half of the view. @param {number} level */
+  #startAt(level) {
+    const { surface } = this;
+    const half = (surface.height || surface.element.clientHeight) / 2;
+    const y = level * ROW_HEIGHT;
+    if (y >= surface.top && y < surface.top + half) return;
+    surface.element.scrollTop = y < half ? 0 : y - CALLERS_IN_SIGHT * ROW_HEIGHT;
   }
 
   /** @param {MouseEvent} event */
@@ -121,8 +131,9 @@ export class Boxes {
     const item = this.#boxAt(event)?.item;
     if (!item) return;
     this.#hover(null);
-    this.source.select(item);
     this.source.activate(item);
+    this.source.select(item);
+    this.surface.redraw();
   }
 
   get #cursor() {
@@ -138,9 +149,9 @@ export class Boxes {
 
   /** @param {number} down @param {number} right */
   #move(down, right) {
+    const inSight = Math.ceil(this.surface.top / ROW_HEIGHT);
     const from = this.#cursor;
-    const boxes =
-      this.#levels[from ? from.level + down : Math.ceil(this.surface.top / ROW_HEIGHT)] ?? [];
+    const boxes = this.#levels[from ? from.level + down : inSight] ?? [];
     let to = boxes[from ? boxes.indexOf(from) + right : 0];
     if (from && down !== 0) {
       /** @param {Box<Item>} box */
@@ -179,64 +190,72 @@ export class Boxes {
 
   #draw() {
     const { surface } = this;
-    this.#levels = [];
-    for (const box of this.source.layOut(surface.width)) (this.#levels[box.level] ??= []).push(box);
     const first = Math.floor(surface.top / ROW_HEIGHT);
     const end = Math.ceil((surface.top + surface.height) / ROW_HEIGHT);
     this.#toTop.hidden = first === 0;
-    this.#toTop.textContent = `↑ ${counted(first, "level")} above`;
+    setText(this.#toTop, `↑ ${counted(first, "level")} above`);
+    this.#levels = [];
+    // Changing the colour costs more than filling a box.
+    /** @type {Map<string, Box<Item>[]>} */
+    const byColour = new Map();
     const faded = fadedColour();
-    let colour = "";
-    const boxes = this.#levels.slice(first, end).flat();
-    for (const box of boxes) {
-      const wanted = box.isFaded ? faded : box.colour;
-      if (wanted !== colour) surface.context.fillStyle = colour = wanted;
-      const gap = box.width > 3 ? 1 : 0;
-      surface.fillRect(
-        box.x,
-        box.level * ROW_HEIGHT - surface.top,
-        box.width - gap,
-        ROW_HEIGHT - 1,
-      );
+    for (const box of this.source.layOut(surface.width, end + 1)) {
+      (this.#levels[box.level] ??= []).push(box);
+      if (box.level < first || box.level >= end) continue;
+      const colour = box.isFaded ? faded : box.colour;
+      if (!byColour.get(colour)?.push(box)) byColour.set(colour, [box]);
     }
-    for (const box of boxes) this.#decorate(box, box.level * ROW_HEIGHT - surface.top);
+    for (const [colour, boxes] of byColour) {
+      surface.context.fillStyle = colour;
+      for (const { x, width, level } of boxes) {
+        const gap = width > 3 ? 1 : 0;
+        surface.fillRect(x, level * ROW_HEIGHT - surface.top, width - gap, ROW_HEIGHT - 1);
+      }
+    }
+    surface.context.fillStyle = theme.accent;
+    for (const { x, width, level, matchedPart = 0 } of byColour.get(faded) ?? []) {
+      const y = (level + 1) * ROW_HEIGHT - surface.top - 3;
+      const matched = (width - 1) * clamp(matchedPart);
+      if (matched >= NARROWEST_MATCH) surface.fillRect(x, y, matched, 2);
+    }
+    const selected = this.app.state.function;
+    for (const boxes of byColour.values()) {
+      for (const box of boxes) {
+        const y = box.level * ROW_HEIGHT - surface.top;
+        if (box.width >= NARROWEST_LABEL) this.#label(box, y);
+        if (box.item.id === (selected ?? 0)) this.#frame(box, y);
+      }
+    }
     if (this.#pointer) this.#hover(surface.canvas.matches(":hover") ? this.#pointer : null);
   }
 
   /** @param {Box<Item>} box @param {number} y */
-  #decorate({ item, x, width, isFaded, matchedPart }, y) {
+  #label({ item, x, width, isFaded }, y) {
     const { surface } = this;
     const { context } = surface;
-    if (matchedPart) {
-      context.fillStyle = theme.accent;
-      surface.fillRect(x, y + ROW_HEIGHT - 3, (width - 1) * clamp(matchedPart), 2);
-    }
-    if (width >= NARROWEST_LABEL) {
-      const room = width - 2 * PADDING;
-      const label = fitLabel(item.info.name, room);
-      const baseline = surface.snap(y + ROW_HEIGHT / 2 + 0.5);
-      context.fillStyle = isFaded ? theme.faint : BOX_TEXT;
-      context.fillText(label, surface.snap(x + PADDING), baseline);
-      const note = label === item.info.name && this.source.note?.(item);
-      const noteStart = note ? textWidth(label) + 2 * PADDING : room;
-      if (note && noteStart + textWidth(note) <= room) {
-        context.globalAlpha = isFaded ? 1 : 0.7;
-        context.fillText(note, surface.snap(x + PADDING + noteStart), baseline);
-        context.globalAlpha = 1;
-      }
-    }
+    const room = width - 2 * PADDING;
+    const label = fitLabel(item.info.name, room);
+    if (!label) return;
+    const baseline = surface.snap(y + ROW_HEIGHT / 2 + 0.5);
+    context.fillStyle = isFaded ? theme.faint : BOX_TEXT;
+    context.fillText(label, surface.snap(x + PADDING), baseline);
+    const note = label === item.info.name && this.source.note(item);
+    const noteStart = note ? textWidth(label) + 2 * PADDING : room;
+    if (!note || noteStart + textWidth(note) > room) return;
+    if (!isFaded) context.fillStyle = `${BOX_TEXT}b8`;
+    context.fillText(note, surface.snap(x + PADDING + noteStart), baseline);
+  }
+
+  /** Around the selected box, and thinly around others of its function. @param {Box<Item>} box */
+  #frame({ item, x, width }, y = 0) {
+    const { surface } = this;
+    const { context } = surface;
     const isSelected = this.source.isSelected(item);
-    if (isSelected || item.id === this.app.state.function) {
-      const line = isSelected ? 2 : 1;
-      const [left, top] = [surface.snap(x) + line / 2, surface.snap(y) + line / 2];
-      context.strokeStyle = isSelected ? theme.text : `${theme.text}80`;
-      context.lineWidth = line;
-      context.strokeRect(
-        left,
-        top,
-        Math.max(Math.round(width) - 1 - line, 0),
-        ROW_HEIGHT - 1 - line,
-      );
-    }
+    if (!isSelected && !item.id) return;
+    const line = isSelected ? 2 : 1;
+    const [left, top] = [surface.snap(x) + line / 2, surface.snap(y) + line / 2];
+    context.strokeStyle = isSelected ? theme.text : `${theme.text}80`;
+    context.lineWidth = line;
+    context.strokeRect(left, top, Math.max(Math.round(width) - 1 - line, 0), ROW_HEIGHT - 1 - line);
   }
 }

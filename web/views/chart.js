@@ -4,8 +4,9 @@ import { formatCount, formatDuration, formatMoment } from "sonde/base/format.js"
 import { Surface } from "sonde/base/surface.js";
 import { afterWheel, asRange, drawAxis, scaled, shifted } from "sonde/base/time.js";
 import { rangeKeys } from "sonde/timeline/range.js";
-import { Boxes, levelsInSight } from "sonde/views/boxes.js";
+import { Boxes, levelsInSight, TRUNK_SHARE } from "sonde/views/boxes.js";
 import { emptyMessage } from "sonde/views/cells.js";
+import { entriesFor, Legend } from "sonde/views/legend.js";
 import { infoOf } from "sonde/views/nodes.js";
 
 /** @import { App, Target } from "sonde/app.js" */
@@ -46,12 +47,27 @@ function callsOf(chart, longest) {
   });
 }
 
+/** The last level that one function nearly fills, if others follow. @param {Call[]} calls */
+function endOfTrunk(calls) {
+  /** @type {Map<number, number>[]} */
+  const levels = [];
+  let whole = 0;
+  for (const { level, id, sampled } of calls) {
+    const sums = (levels[level] ??= new Map());
+    sums.set(id, (sums.get(id) ?? 0) + sampled);
+    if (level === 0) whole += sampled;
+  }
+  const fork = levels.findIndex((sums) => Math.max(...sums.values()) < whole * TRUNK_SHARE);
+  return fork < 0 ? null : Math.max(fork - 1, 0);
+}
+
 export class ChartView {
   /** @type {Call[]} */
   #calls = [];
   #hasSearch = false;
   /** @type {Call | undefined} */
   #cursor;
+  #legend = new Legend();
   #caption = element("div", "caption");
   #sampling = element("span", "faint");
 
@@ -76,8 +92,8 @@ export class ChartView {
     /** @type {Surface} */
     this.axis = new Surface(() => drawAxis(this.axis, app.range));
     this.axis.element.classList.add("axis");
-    const { surface, legend } = this.boxes;
-    const foot = element("div", "foot", legend, this.#caption);
+    const { surface } = this.boxes;
+    const foot = element("div", "foot", this.#legend.element, this.#caption);
     this.element = element("div", "column", this.axis.element, surface.element, foot);
     this.#listen();
   }
@@ -141,7 +157,7 @@ export class ChartView {
     const which = threads.length > 1 && ", the busiest. Click another in the timeline.";
     const title = app.threads.get(id)?.title;
     fill(this.#caption, this.#sampling, element("span", "", element("b", "", title), which));
-    const levels = levelsInSight(this.boxes.surface.top);
+    const levels = levelsInSight(this.boxes.reach);
     this.channel.want({ ...app.selection, thread: id, width: Math.min(innerWidth, 4096), levels });
   }
 
@@ -158,7 +174,22 @@ export class ChartView {
     const { boxes } = this;
     const levels = this.#calls.reduce((most, { level }) => Math.max(most, level + 1), 0);
     boxes.setLevels(levels, chart.hasMoreLevels);
-    boxes.setLegend(this.#calls.map((call) => [call, call.sampled]));
+    this.#legend.show(
+      entriesFor(
+        this.app.palette,
+        this.#calls.map((call) => [call.info, call.sampled]),
+      ),
+    );
+    const subject = JSON.stringify({
+      ...query,
+      from: 0,
+      until: 0,
+      search: "",
+      levels: 0,
+      width: 0,
+    });
+    const { hasMoreLevels } = chart;
+    boxes.openAtFork(subject, { start: 0, fork: endOfTrunk(this.#calls), levels, hasMoreLevels });
     boxes.message.textContent = levels === 0 ? emptyMessage(this.app, " in this thread") : "";
     this.#sampling.textContent =
       chart.stride > 1

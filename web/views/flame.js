@@ -1,11 +1,11 @@
 // The flame graph: merged stacks from the top down, the heaviest on the left.
-import { button, definitions, element, fill, onKeys, swatch } from "sonde/base/dom.js";
+import { button, definitions, element, onKeys } from "sonde/base/dom.js";
 import { formatShare } from "sonde/base/format.js";
 import { signColour } from "sonde/base/palette.js";
-import { theme } from "sonde/base/theme.js";
 import { selectionOf } from "sonde/state.js";
-import { Boxes, levelsInSight } from "sonde/views/boxes.js";
+import { Boxes, levelsInSight, TRUNK_SHARE } from "sonde/views/boxes.js";
 import { emptyMessage } from "sonde/views/cells.js";
+import { entriesFor, Legend, SIGN_ENTRIES } from "sonde/views/legend.js";
 import { follow, linkNodes, pathTo, startsWith } from "sonde/views/nodes.js";
 
 /** @import { App } from "sonde/app.js" */
@@ -16,14 +16,14 @@ import { follow, linkNodes, pathTo, startsWith } from "sonde/views/nodes.js";
 /**
  * @typedef {object} Held
  * @property {Selection & TreeQuery} query
- * @property {Tree} tree
+ * @property {boolean} hasMoreLevels
  * @property {CallNode} root
- * @property {CallNode[]} nodes
+ * @property {number} levels
+ * @property {import("sonde/views/legend.js").Entries} entries
  * @property {boolean} hasLosses Whether a weight is negative.
  */
 
 const MOST_HELD = 8;
-const TRUNK_SHARE = 0.9;
 const NARROWEST_BOX = 0.5;
 
 /**
@@ -49,8 +49,9 @@ export class FlameView {
   #zoomed;
   /** @type {CallNode | undefined} */
   #cursor;
-  #wasDark = theme.isDark;
-  #scrolledFor = "";
+  #legend = new Legend();
+  /** The function whose boxes are drawn as selected. @type {number | null} */
+  #framed = null;
 
   /** @param {App} app */
   constructor(app) {
@@ -58,7 +59,7 @@ export class FlameView {
     this.channel = app.channel("tree", (tree, query) => this.#receive(tree, query));
     /** @type {Boxes<CallNode>} */
     this.boxes = new Boxes(app, "Flame graph", {
-      layOut: (width) => this.#layOut(width),
+      layOut: (width, levels) => this.#layOut(width, levels),
       describe: (node) => [definitions(this.#figures(node))],
       note: (node) => formatShare(node.total, this.#shown?.root.total ?? 0),
       select: (node) => this.#select(node),
@@ -71,7 +72,7 @@ export class FlameView {
     onKeys(surface.element, { Escape: () => app.update({ path: [] }) });
     const properties = { className: "link", title: "Key Esc" };
     this.zoomOut = button("Zoom out", () => app.update({ path: [] }), properties);
-    const foot = element("div", "foot", this.boxes.legend, this.zoomOut);
+    const foot = element("div", "foot", this.#legend.element, this.zoomOut);
     this.element = element("div", "column", surface.element, foot);
   }
 
@@ -86,7 +87,7 @@ export class FlameView {
   }
 
   #ask() {
-    this.channel.want(flameQuery(this.app.state, this.boxes.surface.top));
+    this.channel.want(flameQuery(this.app.state, this.boxes.reach));
   }
 
   /** @param {Tree} tree @param {Held["query"]} query */
@@ -95,7 +96,18 @@ export class FlameView {
     const related = this.#held.filter((held) => subjectOf(held.query) === subjectOf(query));
     // The oldest is most likely the whole graph, which every zoom out can use.
     if (related.length >= MOST_HELD) related.splice(-2, 1);
-    this.#held = [{ query, tree, hasLosses, ...linkNodes(tree) }, ...related];
+    const { root, nodes } = linkNodes(tree);
+    const levels = 1 + nodes.reduce((most, { level }) => Math.max(most, level), 0);
+    /** @param {CallNode} node */
+    const own = (node) => node.children.reduce((rest, { total }) => rest - total, node.total);
+    const entries = hasLosses
+      ? SIGN_ENTRIES
+      : entriesFor(
+          this.app.palette,
+          nodes.map((node) => [node.info, own(node)]),
+        );
+    const { hasMoreLevels } = tree;
+    this.#held = [{ query, root, levels, hasMoreLevels, hasLosses, entries }, ...related];
     this.#choose();
   }
 
@@ -108,37 +120,25 @@ export class FlameView {
     if (!held) return;
     const zoomed = follow(held.root, state.path);
     const isNew = held !== this.#shown;
-    if (isNew) this.boxes.setLevels(deepest(held.nodes) + 1, held.tree.hasMoreLevels);
-    if (isNew || this.#wasDark !== theme.isDark) this.#explain(held);
+    if (isNew) {
+      this.boxes.setLevels(held.levels, held.hasMoreLevels);
+      this.boxes.message.textContent = held.root.childCount === 0 ? emptyMessage(this.app) : "";
+      this.#legend.show(held.entries);
+    }
     const place = subjectOf({ ...held.query, from: 0, until: 0, search: "" }) + pathTo(zoomed);
-    if (place !== this.#scrolledFor) this.boxes.startAt(endOfTrunk(zoomed).level);
-    this.#scrolledFor = place;
-    this.#wasDark = theme.isDark;
+    const { levels, hasMoreLevels } = held;
+    const trunk = { start: zoomed.level, fork: endOfTrunk(zoomed), levels, hasMoreLevels };
+    if (fit(held) >= 0) this.boxes.openAtFork(place, trunk);
+    if (zoomed !== this.#zoomed || state.function !== this.#framed) this.boxes.surface.redraw();
     this.#shown = held;
     this.#zoomed = zoomed;
-    this.boxes.surface.redraw();
+    this.#framed = state.function;
     if (!this.#cursor) return;
     const cursor = follow(held.root, pathTo(this.#cursor));
     const isKept = cursor.level === this.#cursor.level && cursor.id === (state.function ?? 0);
     this.#cursor = isKept ? cursor : undefined;
     if (isNew && this.element.isConnected)
       this.app.select(this.app.selected, isKept ? this.#detail(cursor) : "");
-  }
-
-  /** @param {Held} held */
-  #explain({ nodes, root, hasLosses }) {
-    const { boxes } = this;
-    boxes.message.textContent = root.childCount === 0 ? emptyMessage(this.app) : "";
-    if (!hasLosses) {
-      /** @param {CallNode} node */
-      const own = (node) => node.children.reduce((rest, { total }) => rest - total, node.total);
-      return boxes.setLegend(nodes.map((node) => [node, own(node)]));
-    }
-    fill(
-      boxes.legend,
-      element("span", "", swatch(signColour(1)), "More"),
-      element("span", "", swatch(signColour(-1)), "Less"),
-    );
   }
 
   /** @param {CallNode} node */
@@ -171,8 +171,8 @@ export class FlameView {
     ];
   }
 
-  /** @param {number} fullWidth */
-  #layOut(fullWidth) {
+  /** @param {number} fullWidth @param {number} levels */
+  #layOut(fullWidth, levels) {
     const zoomed = this.#zoomed;
     if (!this.#shown || !zoomed || this.#shown.root.childCount === 0) return [];
     const { query, hasLosses } = this.#shown;
@@ -188,6 +188,7 @@ export class FlameView {
     const scale = fullWidth / zoomed.size;
     // The list grows as it is walked, level by level.
     for (const box of boxes) {
+      if (box.level + 1 >= levels) break;
       let { x } = box;
       for (const child of box.item.children) {
         const width = child.size * scale;
@@ -200,12 +201,9 @@ export class FlameView {
   }
 }
 
-/** The calls that nearly all stacks start with say nothing about where time goes. @param {CallNode} start */
+/** The level of the last call that nearly all stacks below `start` have, if others follow. @param {CallNode} start */
 function endOfTrunk(start) {
   let end = start;
   while (end.children[0] && end.children[0].size >= start.size * TRUNK_SHARE) end = end.children[0];
-  return end.children.length > 0 ? end : start;
+  return end.children.length > 0 ? end.level : null;
 }
-
-/** @param {CallNode[]} nodes */
-const deepest = (nodes) => nodes.reduce((most, { level }) => Math.max(most, level), 0);

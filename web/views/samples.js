@@ -87,7 +87,10 @@ export class SamplesView {
       ...(this.#hasTimes ? [{ ...number, title: "Time" }] : []),
       isGrouped ? weightColumn(weightTitle) : { ...number, title: weightTitle, width: "6.5em" },
       ...(this.#hasCounts ? [{ ...number, title: "Samples" }] : []),
-      ...this.#columns.map((column) => COLUMNS[column]),
+      ...this.#columns.map((column) => {
+        const isShort = isGrouped && column !== "stack" && COLUMNS[column].width.includes("fr");
+        return isShort ? { ...COLUMNS[column], width: "minmax(0, 26em)" } : COLUMNS[column];
+      }),
     ]);
     this.table.setCount(count, query.search ? "No sample matches." : emptyMessage(app));
     this.#count.textContent = counted(count, isGrouped ? "group" : "row");
