@@ -9,6 +9,7 @@ subdir('symbols')
 subdir('unwind')
 subdir('formats')
 subdir('analysis')
+subdir('record')
 subdir('view')
 subdir('cli')
 

@@ -191,7 +191,7 @@ static int compare_by_total(const void *a, const void *b)
 	const struct sonde_row *left = a, *right = b;
 	int order = compare_magnitudes(left->total, right->total)
 			    ?: compare_magnitudes(left->self, right->self);
-	return order ?: SONDE_COMPARE(left->id, right->id);
+	return order ?: strcmp(left->name, right->name) ?: SONDE_COMPARE(left->id, right->id);
 }
 
 static int compare_by_self(const void *a, const void *b)
@@ -216,6 +216,11 @@ struct sonde_rows sonde_rows_by(const struct sonde_profile *profile,
 		row.id = id;
 		if (row.self || row.total || row.samples)
 			rows.items[rows.count++] = row;
+	}
+	sonde_vector_each(row, &rows) {
+		bool is_task = grouping == SONDE_BY_THREAD || grouping == SONDE_BY_PROCESS;
+		uint32_t function = is_task ? 0 : profile->frames.items[row->id].function;
+		row->name = sonde_profile_text(profile, profile->functions.items[function].name);
 	}
 	sonde_vector_sort(&rows, compare_by_self);
 	return rows;

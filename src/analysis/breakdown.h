@@ -29,6 +29,8 @@ struct sonde_row {
 	int64_t self, total;
 	/// For threads and processes only.
 	int64_t samples;
+	/// It orders rows that weigh the same, since ids depend on when names arrived.
+	const char *name;
 };
 
 struct sonde_rows {

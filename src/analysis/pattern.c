@@ -8,26 +8,6 @@ enum subject { SUBJECT_FUNCTION, SUBJECT_MODULE, SUBJECT_FILE };
 
 static const char *const subject_names[] = { "function", "module", "file" };
 
-bool sonde_pattern_matches(const char *pattern, const char *name)
-{
-	const char *after_star = NULL, *retry = NULL;
-	while (*name) {
-		if (*pattern == '*') {
-			after_star = ++pattern;
-			retry = name;
-		} else if (*pattern == *name) {
-			pattern++;
-			name++;
-		} else if (after_star) {
-			pattern = after_star;
-			name = ++retry;
-		} else {
-			return false;
-		}
-	}
-	return pattern[strspn(pattern, "*")] == 0;
-}
-
 /// Moves `*pattern` past its prefix. "module::name" is a function in a namespace.
 static enum subject take_subject(const char **pattern)
 {

@@ -3,9 +3,8 @@
 // that regular expressions reserve.
 #pragma once
 #include "base/error.h"
+#include "base/text.h"
 #include "profile/profile.h"
-
-bool sonde_pattern_matches(const char *pattern, const char *name);
 
 /// Sets the item of `is_marked` for each frame that matches, and says whether there was one.
 /// After "module:" or "file:" the pattern is for the path or base name of the function's module

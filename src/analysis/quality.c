@@ -32,6 +32,34 @@ static int cpu_time_metric(const struct sonde_profile *profile)
 	return strcmp(unit, SONDE_UNIT_NANOSECONDS) == 0 ? metric : -1;
 }
 
+/// A metric's values along samples that are like `sample`.
+static struct sonde_column values_of(struct sonde_alike_samples alike, int metric, int64_t shared)
+{
+	return metric == alike.metric ? alike.values
+				      : (struct sonde_column){ .items = alike.values.items,
+							       .base = (uint64_t)shared };
+}
+
+static void add_alike(struct sonde_tally *tally, const struct sonde_sample *sample,
+		      struct sonde_alike_samples alike, int samples_metric, int cpu_metric)
+{
+	struct sonde_column counts =
+		values_of(alike, samples_metric, sonde_samples_in_row(sample, samples_metric));
+	int64_t *by_stack = tally->by_stack.items, total = 0;
+	for (size_t i = 0; i < alike.count; i++) {
+		int64_t count = sonde_column_get(counts, i);
+		sonde_accumulate(&by_stack[sonde_column_get(alike.stacks, i)], count);
+		sonde_accumulate(&total, count);
+	}
+	sonde_accumulate(&tally->samples, total);
+	sonde_accumulate(&tally->by_thread.items[sample->thread], total);
+	if (!sonde_sample_has(sample, cpu_metric))
+		return;
+	struct sonde_column cpu_ns = values_of(alike, cpu_metric, sample->values[cpu_metric]);
+	for (size_t i = 0; i < alike.count; i++)
+		sonde_accumulate(&tally->cpu_ns, sonde_column_get(cpu_ns, i));
+}
+
 void sonde_tally_add(struct sonde_tally *tally, const struct sonde_profile *profile)
 {
 	cover_tables(tally, profile);
@@ -52,7 +80,11 @@ void sonde_tally_add(struct sonde_tally *tally, const struct sonde_profile *prof
 			sonde_accumulate(&tally->cut_by_cause.items[sample->unwind_error], count);
 			sonde_accumulate(&tally->explained_cuts,
 					 tally->is_cut.items[sample->stack] ? count : 0);
+			continue;
 		}
+		struct sonde_alike_samples alike = sonde_samples_take_alike(&samples);
+		if (alike.count > 0)
+			add_alike(tally, sample, alike, samples_metric, cpu_metric);
 	}
 	sonde_scatter_finish(&by_stack);
 }
@@ -197,6 +229,13 @@ struct sonde_quality sonde_quality_of(const struct sonde_tally *tally,
 	};
 	if (profile->start_ns != SONDE_NO_TIME && profile->end_ns > profile->start_ns)
 		quality.duration_ns = sonde_saturating_add(profile->end_ns, -profile->start_ns);
+	sonde_vector_each(metric, &profile->metrics)
+		if (metric->total.coverage > 0 &&
+		    strcmp(sonde_profile_text(profile, metric->unit), SONDE_UNIT_COUNT) == 0)
+			sonde_vector_push(
+				&quality.totals,
+				(struct sonde_named_total){
+					sonde_profile_text(profile, metric->name), metric->total });
 	count_threads(&quality, tally, profile);
 	judge_locations(&quality, tally, profile);
 	for (uint32_t cause = 0; cause < tally->cut_by_cause.count; cause++)
@@ -216,6 +255,7 @@ void sonde_quality_deinit(struct sonde_quality *quality)
 {
 	for (size_t kind = 0; kind < SONDE_FLAW_KIND_COUNT; kind++)
 		sonde_vector_deinit(&quality->flaws[kind].causes);
+	sonde_vector_deinit(&quality->totals);
 }
 
 static int64_t time_of_samples(const struct sonde_quality *quality, int64_t samples)

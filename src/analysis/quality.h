@@ -51,6 +51,11 @@ struct sonde_flaw {
 	SONDE_VECTOR(struct sonde_flaw_cause) causes;
 };
 
+struct sonde_named_total {
+	const char *name;
+	struct sonde_total total;
+};
+
 struct sonde_quality {
 	/// `samples` includes the idle ones.
 	int64_t samples, idle_samples;
@@ -61,6 +66,8 @@ struct sonde_quality {
 	/// A filter left samples out, so losses are those of more than the samples counted here.
 	bool is_filtered;
 	struct sonde_flaw flaws[SONDE_FLAW_KIND_COUNT];
+	/// The metrics that count events and have a total.
+	SONDE_VECTOR(struct sonde_named_total) totals;
 };
 
 /// Judges the tally by the profile's names and losses as they are now.

@@ -136,3 +136,23 @@ void sonde_add_shell_word(struct sonde_buffer *out, const char *word)
 	}
 	sonde_buffer_add_byte(out, '\'');
 }
+
+bool sonde_pattern_matches(const char *pattern, const char *name)
+{
+	const char *after_star = NULL, *retry = NULL;
+	while (*name) {
+		if (*pattern == '*') {
+			after_star = ++pattern;
+			retry = name;
+		} else if (*pattern == *name) {
+			pattern++;
+			name++;
+		} else if (after_star) {
+			pattern = after_star;
+			name = ++retry;
+		} else {
+			return false;
+		}
+	}
+	return pattern[strspn(pattern, "*")] == 0;
+}

@@ -23,6 +23,8 @@ enum sonde_option_type {
 	SONDE_OPTION_PERCENT,
 	/// int64_t nanoseconds, at least `min`.
 	SONDE_OPTION_DURATION,
+	/// int64_t bytes, from `min` to `max`. The value may end in K, M or G.
+	SONDE_OPTION_SIZE,
 	/// int: a position in `choices`.
 	SONDE_OPTION_CHOICE,
 };

@@ -9,6 +9,8 @@ sources += files(
   'options.c',
   'progress.c',
   'record.c',
+  'record_stats.c',
+  'record_to_file.c',
   'report.c',
   'samples.c',
   'suggest.c',

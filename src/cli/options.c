@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "cli/console.h"
 #include "cli/suggest.h"
+#include "view/figures.h"
 #include <errno.h>
 #include <inttypes.h>
 
@@ -108,6 +109,27 @@ static struct sonde_error *parse_duration(const struct sonde_option *option, con
 	return NULL;
 }
 
+static struct sonde_error *parse_size(const struct sonde_option *option, const char *text,
+				      int64_t *ret)
+{
+	static const char *const units[] = { "",   "B",	  "K", "KB", "KiB", "M",
+					     "MB", "MiB", "G", "GB", "GiB" };
+	char *unit;
+	double number = strtod(text, &unit);
+	size_t position = 0;
+	while (position < SONDE_COUNT(units) && strcasecmp(unit, units[position]) != 0)
+		position++;
+	if (unit == text || position == SONDE_COUNT(units))
+		return sonde_error_new("'%s' is not a size such as 512K or 16M", text);
+	number *= (double)(1 << (position + 1) / 3 * 10);
+	if (!(number >= (double)option->min && number <= (double)option->max))
+		return sonde_error_new("%s is not from %s to %s", text,
+				       sonde_size_figure(option->min).text,
+				       sonde_size_figure(option->max).text);
+	*ret = (int64_t)number;
+	return NULL;
+}
+
 static struct sonde_error *parse_choice(const char *const *choices, const char *text, int *ret)
 {
 	SONDE_SCOPED(sonde_buffer) list = { 0 };
@@ -143,6 +165,8 @@ static struct sonde_error *store(const struct binding *binding, const char *valu
 		return parse_percent(value, binding->field);
 	case SONDE_OPTION_DURATION:
 		return parse_duration(option, value, binding->field);
+	case SONDE_OPTION_SIZE:
+		return parse_size(option, value, binding->field);
 	case SONDE_OPTION_CHOICE:
 		return parse_choice(option->choices, value, binding->field);
 	}

@@ -213,6 +213,7 @@ static uint32_t copy_process(struct copier *copier, uint32_t id)
 		copy->start_ns = copy_time(copier, process->start_ns);
 		copy->end_ns = copy_time(copier, process->end_ns);
 		copy->name = copy_string(copier, process->name);
+		copy->inner_pid = process->inner_pid;
 	}
 	return copier->processes[id];
 }
@@ -228,6 +229,7 @@ static uint32_t copy_thread(struct copier *copier, uint32_t id)
 	copy->start_ns = copy_time(copier, thread->start_ns);
 	copy->end_ns = copy_time(copier, thread->end_ns);
 	copy->name = copy_string(copier, thread->name);
+	copy->inner_tid = thread->inner_tid;
 	return new_id;
 }
 
@@ -301,12 +303,18 @@ static struct sonde_error *copy_metrics(struct copier *copier)
 	const struct sonde_profile *from = copier->from;
 	for (size_t i = 0; i < from->metrics.count; i++) {
 		struct sonde_metric metric = from->metrics.items[i];
+		size_t known_count = copier->into->metrics.count;
 		copier->metrics[i] =
 			sonde_profile_metric(copier->into, sonde_profile_text(from, metric.name),
 					     sonde_profile_text(from, metric.unit));
 		if (copier->metrics[i] < 0)
 			return sonde_error_new("together the profiles have more than %d metrics",
 					       SONDE_MAX_METRICS);
+		struct sonde_total *sum = &copier->into->metrics.items[copier->metrics[i]].total;
+		sum->count = sonde_saturating_add(sum->count, metric.total.count);
+		sum->coverage = (size_t)copier->metrics[i] < known_count
+					? SONDE_MIN(sum->coverage, metric.total.coverage)
+					: metric.total.coverage;
 	}
 	return NULL;
 }

@@ -116,8 +116,19 @@ struct sonde_label {
 	uint32_t key, text, unit;
 };
 
+enum { SONDE_WHOLE_COVERAGE = 1000000 };
+
+/// What was counted in the whole recording, between samples too.
+struct sonde_total {
+	int64_t count;
+	/// The millionths of the time in which it was counted, from which `count` is scaled up. 0
+	/// if there is no total.
+	uint32_t coverage;
+};
+
 struct sonde_metric {
 	uint32_t name, unit;
+	struct sonde_total total;
 };
 
 /// Ids are reused, so several processes may have one pid, and several threads one tid.
@@ -125,6 +136,8 @@ struct sonde_process {
 	int64_t pid;
 	int64_t start_ns, end_ns;
 	uint32_t name;
+	/// Its pid in its own namespace, as in a container; 0 if that is `pid`, or unknown.
+	uint32_t inner_pid;
 };
 
 struct sonde_thread {
@@ -132,6 +145,8 @@ struct sonde_thread {
 	int64_t start_ns, end_ns;
 	uint32_t process;
 	uint32_t name;
+	/// As a process's `inner_pid`.
+	uint32_t inner_tid;
 };
 
 struct sonde_counter_point {

@@ -290,6 +290,25 @@ bool sonde_samples_next_record(struct sonde_samples *samples)
 	return true;
 }
 
+struct sonde_alike_samples sonde_samples_take_alike(struct sonde_samples *samples)
+{
+	size_t first = samples->run_position, end = samples->run_count;
+	if (first == end)
+		return (struct sonde_alike_samples){ 0 };
+	struct sonde_alike_samples alike = { end - first, (int)samples->run_metric, samples->stacks,
+					     samples->values };
+	alike.stacks.items += first * alike.stacks.width;
+	alike.values.items += (first + 1) * alike.values.width;
+	// The next record builds on the last time and value.
+	uint64_t time_ns = (uint64_t)samples->last_time_ns;
+	for (size_t i = first; i < end; i++)
+		time_ns += (uint64_t)sonde_column_get(samples->gaps_ns, i);
+	samples->last_time_ns = (int64_t)time_ns;
+	samples->current.values[alike.metric] = sonde_column_get(samples->values, end);
+	samples->run_position = end;
+	return alike;
+}
+
 void sonde_samples_deinit(struct sonde_samples *samples)
 {
 	sonde_spool_reader_deinit(&samples->spool);

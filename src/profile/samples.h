@@ -118,6 +118,16 @@ static inline const struct sonde_sample *sonde_samples_next(struct sonde_samples
 	return sample;
 }
 
+/// Samples that differ from one only in stack, time and the value of `metric`.
+struct sonde_alike_samples {
+	size_t count;
+	int metric;
+	struct sonde_column stacks, values;
+};
+
+/// Skips those that directly follow the sample just read, for sums that need no times. There may be
+/// none. They are valid as long as that sample, which gets the last one's value.
+struct sonde_alike_samples sonde_samples_take_alike(struct sonde_samples *samples);
 void sonde_samples_deinit(struct sonde_samples *samples);
 
 /// Reads the samples of all threads in time order, in the same way.

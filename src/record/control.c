@@ -1,5 +1,4 @@
 #include "record/control.h"
-#include "record/proc.h"
 #include <errno.h>
 #include <sys/signalfd.h>
 #include <unistd.h>
@@ -12,6 +11,8 @@ struct sonde_error *sonde_control_take_signals(struct sonde_control *control)
 	sigaddset(&signals, SIGINT);
 	sigaddset(&signals, SIGTERM);
 	sigaddset(&signals, SIGQUIT);
+	sigaddset(&signals, SIGUSR1);
+	sigaddset(&signals, SIGUSR2);
 	// Under nohup a hang-up stays ignored. Shells also ignore SIGINT in background jobs, but
 	// scripts send it to them to stop a recording.
 	struct sigaction hang_up;
@@ -34,6 +35,10 @@ void sonde_control_handle_signal(struct sonde_control *control)
 	bool is_child_running = child->pid && !sonde_child_poll(child);
 	if (info.ssi_signo == SIGCHLD)
 		return;
+	if (info.ssi_signo == SIGUSR1 || info.ssi_signo == SIGUSR2) {
+		control->is_paused = info.ssi_signo == SIGUSR1;
+		return;
+	}
 	control->is_asked_to_stop = true;
 	// The terminal signals the command itself. A signal from a process was meant for it too.
 	if (is_child_running && info.ssi_code != SI_KERNEL && (pid_t)info.ssi_pid != child->pid)
@@ -47,19 +52,8 @@ void sonde_control_handle_line(struct sonde_control *control)
 	control->line_fd = -1;
 }
 
-bool sonde_control_is_any_target_running(struct sonde_control *control)
-{
-	if (control->child.pid)
-		return !sonde_child_poll(&control->child);
-	sonde_vector_each(pid, &control->pids)
-		if (sonde_proc_is_running(*pid))
-			return true;
-	return false;
-}
-
 void sonde_control_deinit(struct sonde_control *control)
 {
 	sonde_child_deinit(&control->child);
 	sonde_close_guard(&control->signal_fd);
-	sonde_vector_deinit(&control->pids);
 }

@@ -1,16 +1,18 @@
-// record/control.h: what ends a recording: a signal, a line of input, or the targets' own end.
-// It takes over SIGINT, SIGTERM, SIGHUP, SIGQUIT and SIGCHLD for the rest of the process's life.
+// record/control.h: what steers a recording from outside: signals, and a line of input. It takes
+// over SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGUSR1, SIGUSR2 and SIGCHLD for the rest of the process's
+// life.
 #pragma once
-#include "base/vector.h"
+#include "base/alloc.h"
 #include "record/child.h"
+#include <stdatomic.h>
 
 struct sonde_control {
-	/// The targets. A launched child is the only one.
-	SONDE_VECTOR(int32_t) pids;
 	struct sonde_child child;
 	/// Each becomes readable when its handler below is due. -1 if it is not watched.
 	int signal_fd, line_fd;
 	bool is_asked_to_stop;
+	/// SIGUSR1 sets it, and SIGUSR2 clears it.
+	atomic_bool is_paused;
 };
 
 /// Call it after the child is spawned, and before any thread starts.
@@ -18,6 +20,4 @@ SONDE_MUST_USE struct sonde_error *sonde_control_take_signals(struct sonde_contr
 /// Blocks until a signal comes.
 void sonde_control_handle_signal(struct sonde_control *control);
 void sonde_control_handle_line(struct sonde_control *control);
-/// For attached targets it reads /proc.
-bool sonde_control_is_any_target_running(struct sonde_control *control);
 void sonde_control_deinit(struct sonde_control *control);

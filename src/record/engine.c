@@ -1,4 +1,5 @@
 #include "record/engine.h"
+#include "record/perf/attributes.h"
 #include "record/perf/engine.h"
 
 /// The best first.
@@ -16,6 +17,16 @@ struct sonde_error *sonde_engine_open(const char *name, const struct sonde_engin
 		error = types[i]->open(options, ret);
 	}
 	return error;
+}
+
+struct sonde_error *sonde_engine_advise_on_triggers(struct sonde_error *error)
+{
+	SONDE_SCOPED(sonde_buffer) names = { 0 };
+	if (error)
+		sonde_perf_list_triggers(&names);
+	return names.size ? sonde_error_advise(error, "Here you can sample %s.",
+					       sonde_buffer_text(&names))
+			  : error;
 }
 
 void sonde_engine_destroy(struct sonde_engine *engine)

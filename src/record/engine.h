@@ -3,16 +3,18 @@
 #pragma once
 #include "base/error.h"
 #include "record/event.h"
+#include "record/trigger.h"
 #include <poll.h>
 
 struct sonde_engine_options {
-	/// Processes with all their threads. What they start later is followed too.
-	const int32_t *pids;
-	size_t pid_count;
-	/// The one process waits to exec, and sampling starts when it does.
+	/// They outlive the engine.
+	const struct sonde_triggers *triggers;
+	/// The one process waits to exec, and is of no interest until it does.
 	bool starts_at_exec;
-	/// The CPU time between a thread's samples.
-	int64_t period_ns;
+	/// Sampling starts then too, without a call.
+	bool samples_from_exec;
+	/// Bytes for each CPU's samples; 0 leaves it to the engine.
+	size_t buffer_size;
 	struct sonde_notices notices;
 };
 
@@ -38,15 +40,24 @@ struct sonde_engine {
 struct sonde_engine_type {
 	/// As in --engine.
 	const char *name;
-	/// From here on it reports what the targets map and start, but no samples yet.
+	/// It fails if the engine is not allowed, or lacks one of the triggers.
 	struct sonde_error *(*open)(const struct sonde_engine_options *options,
 				    struct sonde_engine **ret);
+	/// From here on it reports what the process maps and starts, and follows what it starts. It
+	/// samples all threads or, if `only_tid` is not 0, that one alone. A process that it
+	/// follows already is no error; one that is gone is ESRCH.
+	struct sonde_error *(*watch_task)(struct sonde_engine *engine, int32_t pid,
+					  int32_t only_tid);
+	/// Instead of that: whatever runs in these cgroups' folders or, without any, on the
+	/// machine. False, or NULL, if it cannot.
+	bool (*watch_cpus)(struct sonde_engine *engine, const struct sonde_words *cgroups);
+	/// It is off at first.
 	void (*set_sampling)(struct sonde_engine *engine, bool is_on);
 	/// Appends every event that happened before the call, in any order, and never blocks.
 	/// Samples that would take the buffer past `limit` are counted as lost instead.
 	void (*drain)(struct sonde_engine *engine, struct sonde_buffer *events, size_t limit);
-	/// Appends a loss event for each cause. Until the last call it is quick, and may lag
-	/// behind.
+	/// Appends a loss event for each cause, and a total for each trigger. Until the last call
+	/// it is quick, and may lag behind.
 	void (*count_losses)(struct sonde_engine *engine, struct sonde_buffer *events,
 			     bool is_last);
 	/// NULL if the engine grants no wishes. False if it cannot grant this one.
@@ -61,5 +72,7 @@ extern const char *const sonde_engine_choices[];
 SONDE_MUST_USE struct sonde_error *sonde_engine_open(const char *name,
 						     const struct sonde_engine_options *options,
 						     struct sonde_engine **ret);
+/// Adds to an error the events that can be sampled here. NULL stays NULL.
+struct sonde_error *sonde_engine_advise_on_triggers(struct sonde_error *error);
 void sonde_engine_destroy(struct sonde_engine *engine);
 SONDE_DEFINE_AUTO(sonde_engine)

@@ -13,11 +13,17 @@ enum sonde_event_kind {
 	SONDE_EVENT_EXIT,
 	SONDE_EVENT_MAP,
 	SONDE_EVENT_LOSS,
-	/// From here on, events other than samples may be missing.
+	SONDE_EVENT_TOTAL,
+	/// A process that was running already has become a target.
+	SONDE_EVENT_JOIN,
+	/// From here on, events other than samples may be missing: of its process, or if it has
+	/// none of all.
 	SONDE_EVENT_GAP,
+	SONDE_EVENT_PAUSE,
+	SONDE_EVENT_RESUME,
 };
 
-/// Starts each kind's struct. An exit and a gap have nothing more.
+/// Starts each kind's struct. Kinds without one below have nothing more.
 struct sonde_event {
 	/// With all that follows the struct. A multiple of 8.
 	uint32_t size;
@@ -36,8 +42,9 @@ struct sonde_event_block {
 /// memory that a runtime asked for, all from the same instant.
 struct sonde_sample_event {
 	struct sonde_event event;
-	/// The CPU time that it stands for.
-	int64_t cpu_ns;
+	/// How much of its trigger it stands for, and the position of that.
+	int64_t weight;
+	uint32_t trigger;
 	int32_t cpu;
 	enum sonde_cpu_mode cpu_mode;
 	uint32_t kernel_depth, block_count;
@@ -84,6 +91,13 @@ struct sonde_loss_event {
 	int64_t total;
 };
 
+/// How often a trigger has fired so far, sampled or not.
+struct sonde_total_event {
+	struct sonde_event event;
+	uint32_t trigger;
+	struct sonde_total total;
+};
+
 /// Appends an event of `size` bytes for the caller to fill. It is valid until the buffer grows.
 static inline void *sonde_event_add(struct sonde_buffer *events, struct sonde_event header,
 				    size_t size)
@@ -92,6 +106,14 @@ static inline void *sonde_event_add(struct sonde_buffer *events, struct sonde_ev
 	void *event = sonde_buffer_reserve(events, header.size);
 	events->size += header.size;
 	return memcpy(event, &header, sizeof header);
+}
+
+static inline void sonde_event_add_loss(struct sonde_buffer *events, int64_t time_ns,
+					enum sonde_loss_kind kind, const char *cause, int64_t total)
+{
+	struct sonde_event header = { .kind = SONDE_EVENT_LOSS, .time_ns = time_ns };
+	struct sonde_loss_event *event = sonde_event_add(events, header, sizeof *event);
+	*event = (struct sonde_loss_event){ event->event, kind, cause, total };
 }
 
 /// Touches the memory that events usually need, since page faults would slow the first drains.

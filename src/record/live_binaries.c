@@ -4,13 +4,14 @@
 #include "record/process_image.h"
 #include "symbols/symbolizer.h"
 #include "unwind/origins.h"
+#include <fcntl.h>
 #include <inttypes.h>
 #include <linux/fs.h>
 #include <sys/ioctl.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
-enum { MAX_COPIED_FILE = 4 << 20, MAX_COPIED_BYTES = 24 << 20 };
+enum { MAX_COPIED_FILE = 4 << 20, MAX_COPIED_BYTES = 24 << 20, MAX_ROOTS = 64 };
 
 static const char deleted_suffix[] = " (deleted)";
 static const char kallsyms_path[] = "/proc/kallsyms";
@@ -22,6 +23,8 @@ struct search {
 	const char *path;
 	struct sonde_elf *elf;
 	const char *problem;
+	/// The folder below which the process sees it, if that is not our root; else NULL.
+	char *root;
 };
 
 /// Inode numbers are reused at once, and a file can be rewritten in place. Devices are not
@@ -92,6 +95,17 @@ static bool try_path(struct search *search, char *path)
 	return accept_elf(search, SONDE_MOVE(elf));
 }
 
+/// A process that is gone may have lived in a container that we know.
+static bool try_foreign_roots(struct search *search)
+{
+	for (size_t i = search->binaries->roots.count; !search->root && i-- > 0;) {
+		int fd = search->binaries->roots.items[i].fd;
+		if (try_path(search, sonde_format("/proc/self/fd/%d%s", fd, search->path)))
+			search->root = sonde_format("/proc/self/fd/%d", fd);
+	}
+	return search->elf != NULL;
+}
+
 static void find_elf(struct search *search)
 {
 	const struct sonde_map_event *map = search->map;
@@ -100,16 +114,28 @@ static void find_elf(struct search *search)
 	    try_path(search, sonde_strdup(search->path)) ||
 	    try_path(search, sonde_format("/proc/%d/map_files/%" PRIx64 "-%" PRIx64, pid,
 					  map->start_avma, map->start_avma + map->size)) ||
-	    try_path(search, sonde_format("/proc/%d/exe", pid)))
+	    try_path(search, sonde_format("/proc/%d/exe", pid)) || try_foreign_roots(search))
 		return;
 	accept_elf(search, sonde_process_image(map));
 }
 
-static bool has_own_root(const char *root)
+/// NULL if the process's root is ours, or it is gone. The caller frees it.
+static char *keep_foreign_root(struct sonde_live_binaries *binaries, int32_t pid)
 {
+	SONDE_AUTO_FREE char *path = sonde_format("/proc/%d/root", pid);
 	struct stat theirs, ours;
-	return stat(root, &theirs) == 0 && stat("/", &ours) == 0 &&
-	       (theirs.st_dev != ours.st_dev || theirs.st_ino != ours.st_ino);
+	if (stat(path, &theirs) != 0 || stat("/", &ours) != 0 ||
+	    (theirs.st_dev == ours.st_dev && theirs.st_ino == ours.st_ino))
+		return NULL;
+	sonde_vector_each(root, &binaries->roots)
+		if (root->device == theirs.st_dev && root->inode == theirs.st_ino)
+			return sonde_format("/proc/self/fd/%d", root->fd);
+	int fd = binaries->roots.count < MAX_ROOTS ? open(path, O_PATH | O_CLOEXEC) : -1;
+	if (fd < 0)
+		return SONDE_MOVE(path);
+	sonde_vector_push(&binaries->roots,
+			  (struct sonde_foreign_root){ theirs.st_dev, theirs.st_ino, fd });
+	return sonde_format("/proc/self/fd/%d", fd);
 }
 
 static struct sonde_binary *open_file(struct sonde_live_binaries *binaries,
@@ -118,16 +144,20 @@ static struct sonde_binary *open_file(struct sonde_live_binaries *binaries,
 	SONDE_AUTO_FREE char *path = sonde_strdup(map->path);
 	if (sonde_ends_with(path, deleted_suffix))
 		path[strlen(path) - strlen(deleted_suffix)] = 0;
-	struct search search = { binaries, map, path, NULL,
-				 "deleted or replaced before it was read" };
+	struct search search = { binaries,
+				 map,
+				 path,
+				 NULL,
+				 "deleted or replaced before it was read",
+				 keep_foreign_root(binaries, map->event.task.pid) };
 	find_elf(&search);
+	SONDE_AUTO_FREE char *root = search.root;
 	if (!search.elf && sonde_starts_with(path, "/memfd:") && !map->identity.build_id[0])
 		return sonde_binary_create_jit();
 	if (!search.elf)
 		return sonde_binary_create_absent(SONDE_BINARY_FILE, path, map->identity.build_id,
 						  search.problem);
-	SONDE_AUTO_FREE char *root = sonde_format("/proc/%d/root", map->event.task.pid);
-	struct sonde_debug_search debug_search = { .root = has_own_root(root) ? root : NULL };
+	struct sonde_debug_search debug_search = { .root = root };
 	return sonde_binary_create(path, search.elf, &debug_search);
 }
 
@@ -197,6 +227,9 @@ void sonde_live_binaries_deinit(struct sonde_live_binaries *binaries)
 	sonde_vector_each(binary, &binaries->all)
 		sonde_binary_destroy(*binary);
 	sonde_vector_deinit(&binaries->all);
+	sonde_vector_each(root, &binaries->roots)
+		close(root->fd);
+	sonde_vector_deinit(&binaries->roots);
 	sonde_vector_deinit(&binaries->by_key);
 	sonde_strings_deinit(&binaries->keys);
 }

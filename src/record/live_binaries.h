@@ -4,11 +4,18 @@
 #pragma once
 #include "record/event.h"
 
+/// The root folder of a container, kept open so that its files outlast its processes.
+struct sonde_foreign_root {
+	uint64_t device, inode;
+	int fd;
+};
+
 struct sonde_live_binaries {
 	struct sonde_strings keys;
 	/// The latest for each key.
 	SONDE_VECTOR(struct sonde_binary *) by_key;
 	SONDE_VECTOR(struct sonde_binary *) all;
+	SONDE_VECTOR(struct sonde_foreign_root) roots;
 	size_t copied_bytes;
 	struct sonde_binary *kernel;
 	uint64_t kernel_base;

@@ -2,8 +2,8 @@
 #include "base/clock.h"
 #include "profile/builder.h"
 #include "profile/causes.h"
-#include "record/live_binaries.h"
-#include "record/proc.h"
+#include "profile/markers.h"
+#include "record/adopt.h"
 #include "unwind/stacks.h"
 
 struct ordered_event {
@@ -14,7 +14,11 @@ struct ordered_event {
 
 struct sonde_observer {
 	struct sonde_profile *profile;
-	int samples_metric, cpu_metric;
+	int samples_metric, trigger_metrics[SONDE_MAX_TRIGGERS];
+	size_t main_trigger;
+	/// 0 while samples are taken.
+	int64_t paused_since_ns;
+	struct sonde_recorder_stats stats;
 	struct sonde_live_binaries binaries;
 	struct sonde_tasks tasks;
 	struct sonde_stacks stacks;
@@ -24,14 +28,22 @@ struct sonde_observer {
 	struct sonde_buffer held_back, holding;
 };
 
-struct sonde_observer *sonde_observer_create(struct sonde_profile *profile)
+struct sonde_observer *sonde_observer_create(struct sonde_profile *profile,
+					     const struct sonde_triggers *triggers)
 {
 	struct sonde_observer *observer = SONDE_NEW(struct sonde_observer);
 	observer->profile = observer->tasks.profile = observer->stacks.profile = profile;
 	observer->samples_metric =
 		sonde_profile_metric(profile, SONDE_METRIC_SAMPLES, SONDE_UNIT_COUNT);
-	observer->cpu_metric =
-		sonde_profile_metric(profile, SONDE_METRIC_CPU, SONDE_UNIT_NANOSECONDS);
+	for (size_t i = 0; i < triggers->count; i++) {
+		const struct sonde_trigger *trigger = &triggers->items[i];
+		observer->trigger_metrics[i] = sonde_profile_metric(
+			profile, trigger->name,
+			trigger->is_clock ? SONDE_UNIT_NANOSECONDS : SONDE_UNIT_COUNT);
+	}
+	observer->main_trigger = sonde_triggers_main(triggers);
+	if (triggers->items[observer->main_trigger].is_clock)
+		profile->interval_ns = triggers->items[observer->main_trigger].period;
 	observer->stacks.namer = sonde_namer_create(profile);
 	return observer;
 }
@@ -43,45 +55,11 @@ void sonde_observer_destroy(struct sonde_observer *observer)
 	sonde_tasks_deinit(&observer->tasks);
 	sonde_live_binaries_deinit(&observer->binaries);
 	sonde_vector_deinit(&observer->frames);
+	sonde_vector_deinit(&observer->stats.unmapped_samples);
 	sonde_vector_deinit(&observer->order);
 	sonde_buffer_deinit(&observer->held_back);
 	sonde_buffer_deinit(&observer->holding);
 	free(observer);
-}
-
-static void adopt_mapping(struct sonde_observer *observer, int32_t pid,
-			  const struct sonde_proc_mapping *mapping)
-{
-	size_t path_size = strlen(mapping->path) + 1;
-	SONDE_AUTO_FREE struct sonde_map_event *map = sonde_alloc(1, sizeof *map + path_size);
-	map->event = (struct sonde_event){ .time_ns = sonde_monotonic_ns(), .task = { pid, pid } };
-	map->start_avma = mapping->start_avma;
-	map->size = mapping->end_avma - mapping->start_avma;
-	map->file_offset = mapping->file_offset;
-	map->identity.inode = mapping->inode;
-	memcpy(map->path, mapping->path, path_size);
-	sonde_tasks_map(&observer->tasks, pid, map->start_avma, map->size, map->file_offset,
-			sonde_live_binaries_find(&observer->binaries, map));
-}
-
-void sonde_observer_adopt(struct sonde_observer *observer, int32_t pid)
-{
-	SONDE_AUTO_FREE struct sonde_tids tids = { 0 };
-	sonde_proc_list_threads(pid, &tids);
-	sonde_vector_each(tid, &tids) {
-		SONDE_AUTO_FREE char *name = sonde_proc_read("/proc/%d/task/%d/comm", pid, *tid);
-		if (name)
-			sonde_tasks_rename(&observer->tasks, (struct sonde_task_id){ pid, *tid },
-					   name);
-	}
-	struct sonde_live_process *process = sonde_tasks_process(&observer->tasks, pid);
-	sonde_address_space_deinit(&process->space);
-	process->is_space_known = true;
-	SONDE_AUTO_FREE char *maps = sonde_proc_read_maps(pid);
-	struct sonde_proc_mapping mapping;
-	for (char *at = maps; sonde_proc_next_mapping(&at, &mapping);)
-		if (mapping.is_executable)
-			adopt_mapping(observer, pid, &mapping);
 }
 
 static void add_kernel_frames(struct sonde_observer *observer, const uint64_t *addresses,
@@ -105,11 +83,13 @@ static const char *add_user_frames(struct sonde_observer *observer, uint32_t thr
 				   const struct sonde_event_block *stack)
 {
 	int32_t pid = event->event.task.pid;
-	if (!sonde_tasks_process(&observer->tasks, pid)->is_space_known)
-		sonde_observer_adopt(observer, pid);
+	sonde_adopt_process(&observer->tasks, &observer->binaries, pid);
+	sonde_adopt_inner_ids(&observer->tasks, thread_id);
 	struct sonde_live_process *process = sonde_tasks_process(&observer->tasks, pid);
 	struct sonde_live_thread *thread = &observer->tasks.threads.items[thread_id];
-	process->is_sampled = true;
+	process->is_sampled = thread->is_sampled = true;
+	if (process->is_kernel_thread && observer->frames.count > 0)
+		return NULL;
 	thread->is_in_exec &= stack->size == 0 && event->cpu_mode == SONDE_CPU_MODE_KERNEL;
 	if (!event->has_user_state || thread->is_in_exec)
 		return SONDE_CAUSE_NO_USER_STACK;
@@ -122,8 +102,16 @@ static const char *add_user_frames(struct sonde_observer *observer, uint32_t thr
 	return sonde_walk(&process->space, &snapshot, &observer->frames);
 }
 
+static void count_unmapped(struct sonde_observer *observer, uint32_t thread)
+{
+	uint32_t process = observer->profile->threads.items[thread].process;
+	sonde_vector_extend(&observer->stats.unmapped_samples, (size_t)process + 1);
+	observer->stats.unmapped_samples.items[process]++;
+}
+
 static void apply_sample(struct sonde_observer *observer, const struct sonde_sample_event *event)
 {
+	int64_t start_ns = sonde_monotonic_ns();
 	const uint64_t *kernel_addresses = (const uint64_t *)(event + 1);
 	const struct sonde_event_block *stack =
 		(const void *)(kernel_addresses + event->kernel_depth);
@@ -140,9 +128,52 @@ static void apply_sample(struct sonde_observer *observer, const struct sonde_sam
 		.cpu = event->cpu,
 		.cpu_mode = event->cpu_mode,
 	};
-	sonde_sample_set(&sample, observer->samples_metric, 1);
-	sonde_sample_set(&sample, observer->cpu_metric, event->cpu_ns);
+	if (event->trigger == observer->main_trigger)
+		sonde_sample_set(&sample, observer->samples_metric, 1);
+	sonde_sample_set(&sample, observer->trigger_metrics[event->trigger], event->weight);
 	sonde_profile_add_sample(observer->profile, &sample);
+	if (cause && strcmp(cause, SONDE_CAUSE_UNKNOWN_CODE) == 0)
+		count_unmapped(observer, thread);
+	sonde_timings_add(&observer->stats.processing, sonde_monotonic_ns() - start_ns);
+}
+
+static void apply_fork(struct sonde_observer *observer, const struct sonde_fork_event *event)
+{
+	// The child may exec before its first sample is seen, and then only the parent has its
+	// code.
+	if (event->parent.pid > 0 && event->parent.pid != event->event.task.pid)
+		sonde_adopt_process(&observer->tasks, &observer->binaries, event->parent.pid);
+	sonde_tasks_fork(&observer->tasks, event->event.time_ns, event->parent, event->event.task);
+}
+
+/// A lost event may have replaced some code, whose old names would then be wrong.
+static void apply_gap(struct sonde_tasks *tasks, int32_t pid)
+{
+	uint32_t id = sonde_map_get(&tasks->process_ids, (uint32_t)pid);
+	if (id != 0)
+		tasks->processes.items[id].is_space_known = false;
+	if (pid == 0)
+		sonde_vector_each(process, &tasks->processes)
+			process->is_space_known = false;
+}
+
+/// A gap in the samples must not pass for idleness.
+static void end_pause(struct sonde_observer *observer, int64_t time_ns)
+{
+	struct sonde_marker marker = {
+		.start_ns = observer->paused_since_ns,
+		.end_ns = time_ns,
+		.name = sonde_profile_string(observer->profile, "Recording paused"),
+		.category = sonde_profile_string(observer->profile, "sonde"),
+	};
+	sonde_profile_add_marker(observer->profile, &marker);
+	observer->paused_since_ns = 0;
+}
+
+static void apply_total(struct sonde_observer *observer, const struct sonde_total_event *event)
+{
+	observer->profile->metrics.items[observer->trigger_metrics[event->trigger]].total =
+		event->total;
 }
 
 static void apply_loss(struct sonde_observer *observer, const struct sonde_loss_event *event)
@@ -155,13 +186,12 @@ static void apply(struct sonde_observer *observer, const struct sonde_event *eve
 	struct sonde_tasks *tasks = &observer->tasks;
 	const struct sonde_map_event *map = (const void *)event;
 	const struct sonde_name_event *naming = (const void *)event;
-	const struct sonde_fork_event *forking = (const void *)event;
 	switch (event->kind) {
 	case SONDE_EVENT_SAMPLE:
 		apply_sample(observer, (const void *)event);
 		break;
 	case SONDE_EVENT_FORK:
-		sonde_tasks_fork(tasks, event->time_ns, forking->parent, event->task);
+		apply_fork(observer, (const void *)event);
 		break;
 	case SONDE_EVENT_EXEC:
 		sonde_tasks_exec(tasks, event->time_ns, event->task, naming->name);
@@ -179,10 +209,21 @@ static void apply(struct sonde_observer *observer, const struct sonde_event *eve
 	case SONDE_EVENT_LOSS:
 		apply_loss(observer, (const void *)event);
 		break;
+	case SONDE_EVENT_TOTAL:
+		apply_total(observer, (const void *)event);
+		break;
+	case SONDE_EVENT_JOIN:
+		sonde_tasks_join(tasks, event->task.pid);
+		sonde_adopt_process(tasks, &observer->binaries, event->task.pid);
+		break;
 	case SONDE_EVENT_GAP:
-		// A lost event may have replaced some code, whose old names would then be wrong.
-		sonde_vector_each(process, &tasks->processes)
-			process->is_space_known = false;
+		apply_gap(tasks, event->task.pid);
+		break;
+	case SONDE_EVENT_PAUSE:
+		observer->paused_since_ns = event->time_ns;
+		break;
+	case SONDE_EVENT_RESUME:
+		end_pause(observer, event->time_ns);
 		break;
 	}
 }
@@ -237,7 +278,14 @@ bool sonde_observer_has_seen_code(const struct sonde_observer *observer)
 	return observer->binaries.by_key.count > 0;
 }
 
-void sonde_observer_finish(struct sonde_observer *observer)
+const struct sonde_recorder_stats *sonde_observer_stats(const struct sonde_observer *observer)
 {
+	return &observer->stats;
+}
+
+void sonde_observer_finish(struct sonde_observer *observer, int64_t end_ns)
+{
+	if (observer->paused_since_ns)
+		end_pause(observer, end_ns);
 	sonde_namer_finish(observer->stacks.namer);
 }

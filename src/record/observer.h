@@ -1,16 +1,17 @@
 // record/observer.h: turns engines' events into a profile's threads, samples and names.
 #pragma once
 #include "record/event.h"
+#include "record/stats.h"
+#include "record/trigger.h"
 
 struct sonde_observer;
 
 /// Gives the profile its metrics. It must outlive the observer.
-struct sonde_observer *sonde_observer_create(struct sonde_profile *profile);
+struct sonde_observer *sonde_observer_create(struct sonde_profile *profile,
+					     const struct sonde_triggers *triggers);
 void sonde_observer_destroy(struct sonde_observer *observer);
 SONDE_DEFINE_AUTO(sonde_observer)
 
-/// Reads the threads and mappings of a process that is running already.
-void sonde_observer_adopt(struct sonde_observer *observer, int32_t pid);
 /// Lines up the events up to `complete_until_ns` in time order. Later ones are kept for the next
 /// call, since events that precede them may be still to come. The buffer must stay as it is until
 /// all are applied.
@@ -20,5 +21,6 @@ void sonde_observer_take(struct sonde_observer *observer, struct sonde_buffer *e
 bool sonde_observer_apply(struct sonde_observer *observer, size_t count);
 /// Whether any process has mapped any code.
 bool sonde_observer_has_seen_code(const struct sonde_observer *observer);
+const struct sonde_recorder_stats *sonde_observer_stats(const struct sonde_observer *observer);
 /// Waits until every location has its name.
-void sonde_observer_finish(struct sonde_observer *observer);
+void sonde_observer_finish(struct sonde_observer *observer, int64_t end_ns);

@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
+#include <stdio.h>
 #include <unistd.h>
 
 char *sonde_proc_read(const char *path_format, ...)
@@ -41,38 +42,77 @@ static const char *status_value(const char *status, const char *key)
 	return line ? line + strlen(key) : "";
 }
 
-struct sonde_error *sonde_proc_find(int64_t id, int32_t *ret)
+struct sonde_proc_status sonde_proc_status_of(int32_t tid)
 {
-	SONDE_AUTO_FREE char *status = sonde_proc_read("/proc/%" PRId64 "/status", id);
-	if (!status && errno != ENOENT && errno != ESRCH)
-		return sonde_error_os(errno, "/proc/%" PRId64 "/status", id);
-	*ret = (int32_t)strtol(status_value(status, "\nTgid:\t"), NULL, 10);
-	if (*ret > 0 && sonde_proc_is_running(*ret))
-		return NULL;
-	return sonde_error_advise(sonde_error_new("no running process has the pid %" PRId64, id),
-				  "Find it with: pgrep -a NAME");
+	enum { KERNEL_THREAD_FLAG = 0x00200000 };
+	SONDE_AUTO_FREE char *text = sonde_proc_read("/proc/%d/task/%d/stat", tid, tid);
+	// The name may hold anything, but what follows it holds no bracket.
+	const char *fields = text ? strrchr(text, ')') : NULL;
+	char state;
+	unsigned flags;
+	struct sonde_proc_status status = { .has_exited = true };
+	if (!fields || sscanf(fields,
+			      ") %c %*s %*s %*s %*s %*s %u %*s %*s %*s %*s %*s %*s %*s %*s %*s %*s "
+			      "%" SCNd64 " %*s %" SCNu64,
+			      &state, &flags, &status.thread_count, &status.birth) != 4)
+		return status;
+	status.birth++;
+	status.has_exited = state == 'Z' || state == 'X';
+	status.is_kernel_thread = flags & KERNEL_THREAD_FLAG;
+	return status;
 }
 
-bool sonde_proc_is_running(int32_t pid)
+struct sonde_error *sonde_proc_find(int64_t id, const char *kind, int32_t *ret)
 {
-	SONDE_AUTO_FREE char *status = sonde_proc_read("/proc/%d/status", pid);
-	if (!status)
-		return errno != ENOENT && errno != ESRCH;
+	SONDE_AUTO_FREE char *text = sonde_proc_read("/proc/%" PRId64 "/status", id);
+	if (!text && errno != ENOENT && errno != ESRCH)
+		return sonde_error_os(errno, "/proc/%" PRId64 "/status", id);
+	*ret = (int32_t)strtol(status_value(text, "\nTgid:\t"), NULL, 10);
+	struct sonde_proc_status status = sonde_proc_status_of(*ret);
 	// A main thread that has exited stays a zombie while the others run on.
-	return !strchr("ZX", *status_value(status, "\nState:\t")) ||
-	       strtol(status_value(status, "\nThreads:\t"), NULL, 10) > 1;
+	if (!status.has_exited || status.thread_count > 1)
+		return NULL;
+	bool is_thread = strcmp(kind, "thread") == 0;
+	return sonde_error_advise(sonde_error_new("no running %s has the %s %" PRId64, kind,
+						  is_thread ? "tid" : "pid", id),
+				  "Find it with: %s", is_thread ? "ps -T -p PID" : "pgrep -a NAME");
+}
+
+/// The last of the line's ids, if it has several.
+static uint32_t innermost_id(const char *status, const char *key)
+{
+	const char *ids = status_value(status, key);
+	const char *last = memrchr(ids, '\t', strcspn(ids, "\n"));
+	return last ? (uint32_t)strtoul(last, NULL, 10) : 0;
+}
+
+void sonde_proc_inner_ids(int32_t tid, uint32_t *ret_pid, uint32_t *ret_tid)
+{
+	SONDE_AUTO_FREE char *status = sonde_proc_read("/proc/%d/status", tid);
+	*ret_pid = innermost_id(status, "\nNStgid:\t");
+	*ret_tid = innermost_id(status, "\nNSpid:\t");
+}
+
+static void list_numbers(const char *path, struct sonde_tids *ids)
+{
+	DIR *folder = opendir(path);
+	if (!folder)
+		return;
+	for (const struct dirent *entry; (entry = readdir(folder));)
+		if (entry->d_name[0] >= '1' && entry->d_name[0] <= '9')
+			sonde_vector_push(ids, (int32_t)strtol(entry->d_name, NULL, 10));
+	closedir(folder);
+}
+
+void sonde_proc_list_processes(struct sonde_tids *pids)
+{
+	list_numbers("/proc", pids);
 }
 
 void sonde_proc_list_threads(int32_t pid, struct sonde_tids *tids)
 {
 	SONDE_AUTO_FREE char *path = sonde_format("/proc/%d/task", pid);
-	DIR *folder = opendir(path);
-	if (!folder)
-		return;
-	for (const struct dirent *entry; (entry = readdir(folder));)
-		if (entry->d_name[0] != '.')
-			sonde_vector_push(tids, (int32_t)strtol(entry->d_name, NULL, 10));
-	closedir(folder);
+	list_numbers(path, tids);
 }
 
 char *sonde_proc_read_maps(int32_t pid)

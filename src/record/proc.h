@@ -13,10 +13,20 @@ char *sonde_proc_read(const char *path_format, ...) SONDE_PRINTF(1, 2);
 /// A file under /proc/sys that holds one number.
 int64_t sonde_proc_setting(const char *name, int64_t fallback);
 
-/// Gives the pid of the process that the thread or process `id` belongs to.
-SONDE_MUST_USE struct sonde_error *sonde_proc_find(int64_t id, int32_t *ret);
-/// Whether any of its threads is left.
-bool sonde_proc_is_running(int32_t pid);
+struct sonde_proc_status {
+	/// When it started, in the kernel's ticks, plus one; 0 if there is no such thread.
+	uint64_t birth;
+	int64_t thread_count;
+	bool has_exited, is_kernel_thread;
+};
+
+struct sonde_proc_status sonde_proc_status_of(int32_t tid);
+/// Gives the pid of the process that `id` belongs to. `kind` is "process" or "thread", for errors.
+SONDE_MUST_USE struct sonde_error *sonde_proc_find(int64_t id, const char *kind, int32_t *ret);
+/// The thread's ids in its own pid namespace; 0 if that is ours, or if the thread is gone.
+void sonde_proc_inner_ids(int32_t tid, uint32_t *ret_pid, uint32_t *ret_tid);
+/// Appends all that can be seen.
+void sonde_proc_list_processes(struct sonde_tids *pids);
 /// Appends the process's threads.
 void sonde_proc_list_threads(int32_t pid, struct sonde_tids *tids);
 

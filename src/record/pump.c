@@ -2,6 +2,7 @@
 #include "base/clock.h"
 #include "record/priority.h"
 #include "record/standby.h"
+#include <unistd.h>
 
 #define TICK_NS (20 * SONDE_MILLISECOND)
 #define OFFER_INTERVAL_NS (5 * SONDE_MILLISECOND)
@@ -22,10 +23,13 @@ static bool wait_for_events(struct sonde_pump *pump)
 {
 	struct sonde_control *control = pump->control;
 	struct pollfd *watches = pump->watches.items;
-	int64_t left_ns = pump->deadline_ns - sonde_monotonic_ns();
-	if (left_ns <= 0 || sonde_worker_has_failed(pump->worker))
+	int64_t now_ns = sonde_monotonic_ns(), left_ns = pump->deadline_ns - now_ns;
+	if (left_ns <= 0 || sonde_worker_has_failed(pump->worker) ||
+	    (pump->scout && sonde_scout_is_done(pump->scout)))
 		return false;
 	watches[LINE_WATCH].fd = control->line_fd;
+	if (pump->start_ns > now_ns)
+		left_ns = pump->start_ns - now_ns;
 	struct timespec timeout = { 0, SONDE_MIN(left_ns, tick_of(pump)) };
 	if (ppoll(watches, pump->watches.count, &timeout, NULL) <= 0)
 		return true;
@@ -36,6 +40,25 @@ static bool wait_for_events(struct sonde_pump *pump)
 	return !control->is_asked_to_stop && !control->child.has_ended;
 }
 
+static void follow_control(struct sonde_pump *pump, int64_t now_ns)
+{
+	bool is_paused = pump->control->is_paused;
+	if (is_paused != pump->is_paused) {
+		struct sonde_event header = { 0, is_paused ? SONDE_EVENT_PAUSE : SONDE_EVENT_RESUME,
+					      now_ns };
+		sonde_event_add(&pump->events, header, sizeof header);
+		sonde_notify(pump->notices,
+			     is_paused ? "paused; to go on: kill -USR2 %d"
+				       : "recording; to pause: kill -USR1 %d",
+			     getpid());
+		pump->is_paused = is_paused;
+	}
+	bool is_sampling = !is_paused && now_ns >= pump->start_ns;
+	if (is_sampling != pump->is_sampling)
+		pump->engine->type->set_sampling(pump->engine, is_sampling);
+	pump->is_sampling = is_sampling;
+}
+
 static bool take_turn(void *context)
 {
 	struct sonde_pump *pump = context;
@@ -43,6 +66,9 @@ static bool take_turn(void *context)
 	size_t size_before = pump->events.size;
 	pump->engine->type->drain(pump->engine, &pump->events, MAX_QUEUED_BYTES);
 	pump->is_idle = pump->events.size == size_before;
+	if (pump->scout)
+		sonde_scout_admit(pump->scout, &pump->events);
+	follow_control(pump, now_ns);
 	if (now_ns >= pump->next_survey_ns) {
 		pump->engine->type->count_losses(pump->engine, &pump->events, false);
 		pump->next_survey_ns = now_ns + SURVEY_INTERVAL_NS;
@@ -55,17 +81,16 @@ static bool take_turn(void *context)
 	return false;
 }
 
-void sonde_pump_run(struct sonde_pump *pump, int64_t duration_ns, size_t standby_threads)
+void sonde_pump_run(struct sonde_pump *pump, size_t standby_threads)
 {
 	sonde_vector_push(&pump->watches, (struct pollfd){ pump->control->signal_fd, POLLIN });
 	sonde_vector_push(&pump->watches, (struct pollfd){ pump->control->line_fd, POLLIN });
 	sonde_vector_each(fd, &pump->engine->fds)
 		sonde_vector_push(&pump->watches, (struct pollfd){ *fd, POLLIN });
 	sonde_events_prepare(&pump->events);
-	pump->deadline_ns = duration_ns ? sonde_monotonic_ns() + duration_ns : INT64_MAX;
 	SONDE_AUTO(sonde_standby) standby = sonde_standby_create(standby_threads, take_turn, pump);
 	sonde_prefer_low_latency();
-	int64_t next_look_ns = 0, due_ns = sonde_monotonic_ns() + TICK_NS;
+	int64_t due_ns = sonde_monotonic_ns() + TICK_NS;
 	while (wait_for_events(pump)) {
 		sonde_standby_take_turn(standby);
 		sonde_worker_wake(pump->worker);
@@ -73,11 +98,6 @@ void sonde_pump_run(struct sonde_pump *pump, int64_t duration_ns, size_t standby
 		if (now_ns > due_ns + LATE_NS && !sonde_claim_real_time())
 			sonde_standby_alert(standby);
 		due_ns = now_ns + tick_of(pump);
-		if (now_ns < next_look_ns)
-			continue;
-		if (!sonde_control_is_any_target_running(pump->control))
-			break;
-		next_look_ns = now_ns + SURVEY_INTERVAL_NS / 2;
 	}
 }
 

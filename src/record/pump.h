@@ -2,22 +2,29 @@
 #pragma once
 #include "record/control.h"
 #include "record/engine.h"
+#include "record/scout.h"
 #include "record/worker.h"
 #include <stdatomic.h>
 
-/// Set the first three, and leave the rest zero.
+/// Set those down to `events`, and leave the rest zero.
 struct sonde_pump {
 	struct sonde_control *control;
 	struct sonde_engine *engine;
+	/// NULL for a launched command.
+	struct sonde_scout *scout;
 	struct sonde_worker *worker;
+	struct sonde_notices notices;
+	/// Sampling starts and ends then, by the monotonic clock.
+	int64_t start_ns, deadline_ns;
+	bool is_sampling;
 	/// Those that the worker has not taken yet.
 	struct sonde_buffer events;
 	SONDE_VECTOR(struct pollfd) watches;
-	int64_t deadline_ns, next_survey_ns, next_offer_ns;
+	bool is_paused;
+	int64_t next_survey_ns, next_offer_ns;
 	/// The last drain found nothing.
 	atomic_bool is_idle;
 };
 
-/// `duration_ns` is 0 for no limit.
-void sonde_pump_run(struct sonde_pump *pump, int64_t duration_ns, size_t standby_threads);
+void sonde_pump_run(struct sonde_pump *pump, size_t standby_threads);
 void sonde_pump_deinit(struct sonde_pump *pump);

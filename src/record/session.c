@@ -3,7 +3,6 @@
 #include "base/text.h"
 #include "profile/builder.h"
 #include "record/priority.h"
-#include "record/proc.h"
 #include "record/pump.h"
 #include <sys/utsname.h>
 
@@ -12,7 +11,11 @@ enum { STANDBY_THREADS = 20 };
 struct sonde_session {
 	const struct sonde_session_options *options;
 	struct sonde_control control;
+	struct sonde_targets targets;
 	struct sonde_engine *engine;
+	struct sonde_scout *scout;
+	/// Those from before the pump runs.
+	struct sonde_buffer events;
 	struct sonde_profile *profile;
 	struct sonde_observer *observer;
 	size_t standby_threads;
@@ -23,7 +26,6 @@ static void describe(struct sonde_session *session)
 {
 	struct sonde_profile *profile = session->profile;
 	const struct sonde_session_options *options = session->options;
-	profile->interval_ns = options->period_ns;
 	profile->unix_offset_ns = sonde_unix_ns() - sonde_monotonic_ns();
 	sonde_profile_set_fact(profile, SONDE_FACT_RECORDER, "sonde " SONDE_VERSION);
 	sonde_profile_set_fact(profile, SONDE_FACT_ENGINE, sonde_session_engine(session));
@@ -42,19 +44,27 @@ static void describe(struct sonde_session *session)
 		sonde_profile_set_fact(profile, SONDE_FACT_COMMAND, sonde_buffer_text(&line));
 }
 
-static struct sonde_error *find_targets(struct sonde_session *session)
+static bool samples_at_once(const struct sonde_session_options *options)
+{
+	return options->delay_ns == 0 && !options->starts_paused;
+}
+
+static struct sonde_error *open_engine(struct sonde_session *session)
 {
 	const struct sonde_session_options *options = session->options;
-	if (options->command) {
-		SONDE_TRY(sonde_child_spawn(options->command, &session->control.child));
-		sonde_vector_push(&session->control.pids, session->control.child.pid);
-	}
-	for (size_t i = 0; i < options->pids.count; i++) {
-		int32_t pid;
-		SONDE_TRY(sonde_proc_find(options->pids.items[i], &pid));
-		sonde_vector_push(&session->control.pids, pid);
-	}
-	return NULL;
+	struct sonde_engine_options engine_options = {
+		.triggers = &options->triggers,
+		.starts_at_exec = options->command != NULL,
+		.samples_from_exec = options->command && samples_at_once(options),
+		.buffer_size = options->buffer_size,
+		.notices = options->notices,
+	};
+	SONDE_TRY(sonde_engine_open(options->engine, &engine_options, &session->engine));
+	if (options->command)
+		return session->engine->type->watch_task(session->engine,
+							 session->control.child.pid, 0);
+	return sonde_scout_start(&session->targets, session->engine, options->notices,
+				 &session->events, &session->scout);
 }
 
 struct sonde_error *sonde_session_open(const struct sonde_session_options *options,
@@ -62,31 +72,31 @@ struct sonde_error *sonde_session_open(const struct sonde_session_options *optio
 {
 	SONDE_AUTO(sonde_session) session = SONDE_NEW(struct sonde_session);
 	session->options = options;
-	session->control = (struct sonde_control){ .signal_fd = -1, .line_fd = options->stop_fd };
-	SONDE_TRY(find_targets(session));
+	session->control = (struct sonde_control){ .signal_fd = -1,
+						   .line_fd = options->stop_fd,
+						   .is_paused = options->starts_paused };
+	SONDE_TRY(options->command ? sonde_child_spawn(options->command, &session->control.child)
+				   : sonde_targets_find(&options->targets, &session->targets));
 	SONDE_TRY(sonde_control_take_signals(&session->control));
 	session->profile = sonde_profile_create();
 	// Naming can wait, so its thread starts before the priority is raised.
-	session->observer = sonde_observer_create(session->profile);
+	session->observer = sonde_observer_create(session->profile, &options->triggers);
 	session->standby_threads = sonde_claim_resources() ? 0 : STANDBY_THREADS;
-	struct sonde_engine_options engine_options = {
-		.pids = session->control.pids.items,
-		.pid_count = session->control.pids.count,
-		.starts_at_exec = options->command != NULL,
-		.period_ns = options->period_ns,
-		.notices = options->notices,
-	};
-	SONDE_TRY(sonde_engine_open(options->engine, &engine_options, &session->engine));
+	SONDE_TRY(open_engine(session));
 	describe(session);
-	for (size_t i = 0; i < options->pids.count; i++)
-		sonde_observer_adopt(session->observer, session->control.pids.items[i]);
+	// The targets' mappings are read before any sample can wait for that.
+	sonde_observer_take(session->observer, &session->events, INT64_MAX);
+	sonde_observer_apply(session->observer, SIZE_MAX);
 	*ret = SONDE_MOVE(session);
 	return NULL;
 }
 
 void sonde_session_destroy(struct sonde_session *session)
 {
+	sonde_scout_guard(&session->scout);
 	sonde_engine_guard(&session->engine);
+	sonde_targets_deinit(&session->targets);
+	sonde_buffer_deinit(&session->events);
 	sonde_observer_guard(&session->observer);
 	sonde_profile_guard(&session->profile);
 	sonde_control_deinit(&session->control);
@@ -97,7 +107,7 @@ const char *sonde_session_subject(const struct sonde_session *session)
 {
 	if (session->options->command)
 		return sonde_base_name(session->options->command[0]);
-	return sonde_profile_text(session->profile, session->profile->processes.items[1].name);
+	return session->targets.subject;
 }
 
 const char *sonde_session_engine(const struct sonde_session *session)
@@ -110,26 +120,52 @@ const struct sonde_profile *sonde_session_profile(const struct sonde_session *se
 	return session->profile;
 }
 
-static struct sonde_error *start(struct sonde_session *session)
+const struct sonde_recorder_stats *sonde_session_stats(const struct sonde_session *session)
 {
+	return sonde_observer_stats(session->observer);
+}
+
+static struct sonde_error *start(struct sonde_session *session, struct sonde_pump *pump)
+{
+	const struct sonde_session_options *options = session->options;
+	pump->is_sampling = samples_at_once(options);
 	if (session->control.child.pid)
 		SONDE_TRY(sonde_child_release(&session->control.child));
-	else
+	else if (pump->is_sampling)
 		session->engine->type->set_sampling(session->engine, true);
 	session->has_started = true;
+	pump->start_ns = sonde_saturating_add(sonde_monotonic_ns(), options->delay_ns);
+	pump->deadline_ns = sonde_saturating_add(pump->start_ns, options->duration_ns ?: INT64_MAX);
 	return NULL;
+}
+
+static struct sonde_error *check_targets_were_seen(struct sonde_session *session)
+{
+	const struct sonde_session_options *options = session->options;
+	if (options->command && !sonde_observer_has_seen_code(session->observer))
+		sonde_notify(
+			options->notices,
+			"the kernel hid %s from us: it gains privileges, or may not be read. Run sonde with sudo",
+			sonde_session_subject(session));
+	if (options->targets.names.count == 0 || session->profile->processes.count > 1)
+		return NULL;
+	return sonde_error_advise(
+		sonde_error_new("no process was named '%s'", options->targets.names.items[0]),
+		"The whole name must match, and * stands for any text. List them with: ps -e");
 }
 
 struct sonde_error *sonde_session_record(struct sonde_session *session, struct sonde_sink sink)
 {
 	struct sonde_engine *engine = session->engine;
-	SONDE_SCOPED(sonde_pump) pump = { &session->control, engine };
+	SONDE_SCOPED(sonde_pump)
+	pump = { &session->control, engine, session->scout, .notices = session->options->notices,
+		 .deadline_ns = INT64_MAX };
 	sonde_profile_cover(session->profile, sonde_monotonic_ns());
 	SONDE_TRY(sonde_worker_start(session->observer, session->profile, sink,
 				     session->standby_threads, &pump.worker));
-	SONDE_AUTO(sonde_error) error = start(session);
+	SONDE_AUTO(sonde_error) error = start(session, &pump);
 	if (!error)
-		sonde_pump_run(&pump, session->options->duration_ns, session->standby_threads);
+		sonde_pump_run(&pump, session->standby_threads);
 	engine->type->set_sampling(engine, false);
 	int64_t end_ns = sonde_monotonic_ns();
 	engine->type->drain(engine, &pump.events, SIZE_MAX);
@@ -141,12 +177,7 @@ struct sonde_error *sonde_session_record(struct sonde_session *session, struct s
 		session->control.is_asked_to_stop = true;
 	}
 	SONDE_TRY(sonde_worker_finish(pump.worker, &pump.events, end_ns));
-	if (!error && session->options->command && !sonde_observer_has_seen_code(session->observer))
-		sonde_notify(
-			session->options->notices,
-			"the kernel hid %s from us: it gains privileges, or may not be read. Run sonde with sudo",
-			sonde_session_subject(session));
-	return SONDE_MOVE(error);
+	return SONDE_MOVE(error) ?: check_targets_were_seen(session);
 }
 
 bool sonde_session_has_started(const struct sonde_session *session)

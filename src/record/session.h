@@ -2,17 +2,21 @@
 // It takes over signals, as record/control.h says.
 #pragma once
 #include "base/lists.h"
+#include "record/targets.h"
 #include "record/worker.h"
 
 struct sonde_session_options {
-	/// A command to launch, which NULL ends; else NULL, and `pids` to attach to.
+	/// A command to launch, which NULL ends; else NULL, and `targets` to attach to.
 	const char *const *command;
-	struct sonde_integers pids;
+	struct sonde_target_options targets;
 	/// One of sonde_engine_choices.
 	const char *engine;
-	int64_t period_ns;
-	/// 0 for no limit.
-	int64_t duration_ns;
+	struct sonde_triggers triggers;
+	/// As in struct sonde_engine_options.
+	size_t buffer_size;
+	/// The duration, or 0 for no limit, counts from the end of the delay.
+	int64_t delay_ns, duration_ns;
+	bool starts_paused;
 	/// Send a launched command SIGTERM when the duration is over.
 	bool terminates;
 	/// A descriptor on which a line stops the recording, or -1.
@@ -28,11 +32,13 @@ SONDE_MUST_USE struct sonde_error *sonde_session_open(const struct sonde_session
 void sonde_session_destroy(struct sonde_session *session);
 SONDE_DEFINE_AUTO(sonde_session)
 
-/// The name of the first target's program.
+/// The name of the first target.
 const char *sonde_session_subject(const struct sonde_session *session);
 const char *sonde_session_engine(const struct sonde_session *session);
 /// Its tables, without samples. It may be read before and after recording.
 const struct sonde_profile *sonde_session_profile(const struct sonde_session *session);
+
+const struct sonde_recorder_stats *sonde_session_stats(const struct sonde_session *session);
 
 /// Records until the targets end, the time is up, the user asks, or the sink fails.
 /// A launched command may still be running afterwards.

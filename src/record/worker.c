@@ -123,7 +123,7 @@ struct sonde_error *sonde_worker_finish(struct sonde_worker *worker, struct sond
 		continue;
 	sonde_observer_take(worker->observer, events, INT64_MAX);
 	sonde_observer_apply(worker->observer, SIZE_MAX);
-	sonde_observer_finish(worker->observer);
+	sonde_observer_finish(worker->observer, end_ns);
 	flush(worker, end_ns, true);
 	struct sonde_error *error = worker->error;
 	sem_destroy(&worker->has_work);

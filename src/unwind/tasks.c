@@ -74,6 +74,13 @@ static void end_process(struct sonde_tasks *tasks, uint32_t id, int64_t time_ns)
 	sonde_address_space_deinit(&tasks->processes.items[id].space);
 }
 
+void sonde_tasks_join(struct sonde_tasks *tasks, int32_t pid)
+{
+	uint32_t id = process_id(tasks, pid);
+	if (tasks->profile->processes.items[id].end_ns != SONDE_NO_TIME)
+		add_process(tasks, pid, SONDE_NO_TIME);
+}
+
 void sonde_tasks_fork(struct sonde_tasks *tasks, int64_t time_ns, struct sonde_task_id parent,
 		      struct sonde_task_id child)
 {
@@ -96,6 +103,7 @@ void sonde_tasks_fork(struct sonde_tasks *tasks, int64_t time_ns, struct sonde_t
 		sonde_address_space_deinit(&processes[to].space);
 		processes[to].space = sonde_address_space_copy(&processes[from].space);
 		processes[to].is_space_known = processes[from].is_space_known;
+		processes[to].is_kernel_thread = processes[from].is_kernel_thread;
 		tasks->profile->processes.items[to].name =
 			tasks->profile->processes.items[from].name;
 	}
@@ -115,6 +123,7 @@ void sonde_tasks_exec(struct sonde_tasks *tasks, int64_t time_ns, struct sonde_t
 	}
 	sonde_address_space_deinit(&tasks->processes.items[process].space);
 	tasks->processes.items[process].is_space_known = true;
+	tasks->processes.items[process].is_kernel_thread = false;
 	tasks->threads.items[thread].is_in_exec = true;
 	profile->threads.items[thread].name = sonde_profile_string(profile, name);
 	profile->processes.items[process].name = profile->threads.items[thread].name;

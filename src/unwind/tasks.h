@@ -11,13 +11,13 @@ struct sonde_task_id {
 struct sonde_live_process {
 	struct sonde_address_space space;
 	uint32_t live_threads;
-	bool is_sampled;
+	bool is_sampled, is_kernel_thread;
 	/// Its mappings have been followed since an exec, or since someone read them all.
 	bool is_space_known;
 };
 
 struct sonde_live_thread {
-	bool has_ended;
+	bool has_ended, is_sampled;
 	/// Its registers still belong to the program that an exec is replacing.
 	bool is_in_exec;
 };
@@ -39,6 +39,9 @@ uint32_t sonde_tasks_thread(struct sonde_tasks *tasks, struct sonde_task_id task
 /// Valid until the next call that may add a process.
 struct sonde_live_process *sonde_tasks_process(struct sonde_tasks *tasks, int32_t pid);
 
+/// A running process is announced. It is another than an earlier one with its pid, if that has
+/// ended.
+void sonde_tasks_join(struct sonde_tasks *tasks, int32_t pid);
 /// A new thread or process, which takes its name and its code from `parent`.
 void sonde_tasks_fork(struct sonde_tasks *tasks, int64_t time_ns, struct sonde_task_id parent,
 		      struct sonde_task_id child);

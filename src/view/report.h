@@ -2,7 +2,7 @@
 #pragma once
 #include "analysis/outline.h"
 #include "analysis/quality.h"
-#include "io/output.h"
+#include "io/json_writer.h"
 #include "view/annotate/annotate.h"
 #include "view/page.h"
 
@@ -59,6 +59,10 @@ void sonde_add_report(struct sonde_page *page, const struct sonde_report *report
 		      const char *title);
 /// docs/report.md lists the fields.
 void sonde_write_report_json(struct sonde_output *output, const struct sonde_report *report);
+
+// Two of those fields, which a recording's statistics have too.
+void sonde_put_metrics(struct sonde_json *json, const struct sonde_profile *profile);
+void sonde_put_quality(struct sonde_json *json, const struct sonde_quality *quality);
 
 /// What a report says about a frame's function.
 struct sonde_function_texts {

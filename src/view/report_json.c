@@ -1,4 +1,3 @@
-#include "io/json_writer.h"
 #include "view/report.h"
 
 static void put_function(struct sonde_json *json, struct sonde_function_texts texts)
@@ -18,6 +17,10 @@ static void put_task(struct sonde_json *json, const struct sonde_profile *profil
 	sonde_json_put_known(json, "pid", profile->processes.items[process].pid, SONDE_NO_NUMBER);
 	if (is_thread)
 		sonde_json_put_known(json, "tid", task.id, SONDE_NO_NUMBER);
+	if (profile->processes.items[process].inner_pid)
+		sonde_json_put_int(json, "inner_pid", profile->processes.items[process].inner_pid);
+	if (is_thread && profile->threads.items[row->id].inner_tid)
+		sonde_json_put_int(json, "inner_tid", profile->threads.items[row->id].inner_tid);
 	sonde_json_put_text(json, "name", task.name);
 	sonde_json_put_int(json, "samples", row->samples);
 }
@@ -95,7 +98,7 @@ static void put_annotations(struct sonde_json *json, const struct sonde_report *
 	sonde_json_end_array(json);
 }
 
-static void put_quality(struct sonde_json *json, const struct sonde_quality *quality)
+void sonde_put_quality(struct sonde_json *json, const struct sonde_quality *quality)
 {
 	static const char *const keys[SONDE_FLAW_KIND_COUNT] = {
 		[SONDE_FLAW_UNSEEN] = "unseen_ns",	    [SONDE_FLAW_LOST] = "lost",
@@ -122,19 +125,29 @@ static void put_quality(struct sonde_json *json, const struct sonde_quality *qua
 	sonde_json_end_object(json);
 }
 
-static void put_description(struct sonde_json *json, const struct sonde_report *report)
+void sonde_put_metrics(struct sonde_json *json, const struct sonde_profile *profile)
 {
-	const struct sonde_profile *profile = report->profile;
-	sonde_json_put_known(json, "duration_ns", report->quality.duration_ns, 0);
-	sonde_json_put_known(json, "interval_ns", profile->interval_ns, 0);
 	sonde_json_begin_array(sonde_json_key(json, "metrics"));
 	sonde_vector_each(metric, &profile->metrics) {
 		sonde_json_begin_object(json);
 		sonde_json_put_text(json, "name", sonde_profile_text(profile, metric->name));
 		sonde_json_put_text(json, "unit", sonde_profile_text(profile, metric->unit));
+		if (metric->total.coverage > 0) {
+			sonde_json_put_int(json, "counted", metric->total.count);
+			sonde_json_decimal(sonde_json_key(json, "coverage"), metric->total.coverage,
+					   6);
+		}
 		sonde_json_end_object(json);
 	}
 	sonde_json_end_array(json);
+}
+
+static void put_description(struct sonde_json *json, const struct sonde_report *report)
+{
+	const struct sonde_profile *profile = report->profile;
+	sonde_json_put_known(json, "duration_ns", report->quality.duration_ns, 0);
+	sonde_json_put_known(json, "interval_ns", profile->interval_ns, 0);
+	sonde_put_metrics(json, profile);
 	sonde_json_begin_object(sonde_json_key(json, "facts"));
 	sonde_vector_each(fact, &profile->facts)
 		sonde_json_put_text(json, sonde_profile_text(profile, fact->key),
@@ -153,7 +166,7 @@ void sonde_write_report_json(struct sonde_output *output, const struct sonde_rep
 	sonde_json_put_int(&json, "samples", report->quality.samples);
 	sonde_json_put_int(&json, "idle_samples", report->quality.idle_samples);
 	put_description(&json, report);
-	put_quality(&json, &report->quality);
+	sonde_put_quality(&json, &report->quality);
 	put_table(&json, "processes", report, SONDE_BY_PROCESS);
 	put_table(&json, "threads", report, SONDE_BY_THREAD);
 	put_table(&json, "modules", report, SONDE_BY_MODULE);

@@ -65,6 +65,9 @@ static struct sonde_table_row named_row(struct sonde_table *table,
 		row.name = or_unknown(sonde_function_texts(profile, id).module);
 	else
 		row = function_row(table, profile, id, has_namesake);
+	if (grouping == SONDE_BY_PROCESS && profile->processes.items[id].inner_pid)
+		row.place = sonde_table_text(table, "pid %" PRIu32 " in its namespace",
+					     profile->processes.items[id].inner_pid);
 	if (grouping == SONDE_BY_THREAD)
 		row.place = task_text(table, sonde_task_of(profile, SONDE_BY_PROCESS,
 							   profile->threads.items[id].process));
@@ -226,6 +229,7 @@ static void add_header(struct sonde_page *page, const struct sonde_report *repor
 	if (filter[0])
 		sonde_buffer_printf(&line, ", filtered by %s", filter);
 	add_paragraph(page, SONDE_INK_PLAIN, &line);
+	sonde_add_totals(page, &report->quality);
 	sonde_add_flaws(page, &report->quality);
 	sonde_page_end_line(page);
 }

@@ -116,6 +116,24 @@ static void add_notable_flaw(struct sonde_page *page, const struct sonde_quality
 	add_causes(page, flaw, kind);
 }
 
+void sonde_add_totals(struct sonde_page *page, const struct sonde_quality *quality)
+{
+	SONDE_SCOPED(sonde_buffer) line = { 0 };
+	sonde_vector_each(named, &quality->totals) {
+		sonde_buffer_printf(&line, "%s%s ", line.size ? ", " : "",
+				    sonde_count_figure(named->total.count).text);
+		sonde_add_printable(&line, named->name, strlen(named->name));
+		if (named->total.coverage < SONDE_WHOLE_COVERAGE)
+			sonde_buffer_printf(
+				&line, " (scaled from %s of the time)",
+				sonde_share_figure(named->total.coverage, SONDE_WHOLE_COVERAGE)
+					.text);
+	}
+	if (line.size > 0)
+		add_line(page, quality->is_filtered ? "Counted before filtering: " : "Counted: ",
+			 SONDE_INK_PLAIN, sonde_buffer_text(&line));
+}
+
 void sonde_add_flaws(struct sonde_page *page, const struct sonde_quality *quality)
 {
 	SONDE_SCOPED(sonde_buffer) minor = { 0 };
@@ -189,9 +207,14 @@ void sonde_add_recording_summary(struct sonde_page *page, const struct sonde_qua
 	sonde_page_printf(page, SONDE_INK_PLAIN, " %s, saved in %s (%s)", sonde_buffer_text(&line),
 			  path, sonde_size_figure((int64_t)file_size).text);
 	sonde_page_end_line(page);
+	sonde_add_totals(page, quality);
 	sonde_add_flaws(page, quality);
 	if (quality->samples > 0)
 		add_next_command(page, path);
+	else if (quality->interval_ns == 0)
+		add_line(
+			page, "", SONDE_INK_WARNING,
+			"The event was too rare to be sampled: lower its period, as in -e NAME/period=1/.");
 	else if (!is_notable(quality, SONDE_FLAW_UNSEEN) && !is_notable(quality, SONDE_FLAW_LOST))
 		add_line(page, "", SONDE_INK_WARNING,
 			 "The target used too little CPU time to be sampled: record for longer, "

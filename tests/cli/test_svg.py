@@ -23,10 +23,10 @@ class SvgTest(SondeCase):
         self.assertEqual(
             self.draw(b"main;zip 50000\nmain;add 25000\nmain 25000\n"),
             {
-                "all": [10, 1180, 90],
+                "all": [10, 1180, 56],
                 "main": [10, 1180, 73],
-                "add": [10, 295, 56],
-                "zip": [305, 590, 56],
+                "add": [10, 295, 90],
+                "zip": [305, 590, 90],
             },
         )
 

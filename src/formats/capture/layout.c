@@ -56,6 +56,7 @@ const struct capture_table sonde_capture_tables[SECTION_KIND_COUNT] = {
 		COLUMN(sonde_process, name, PLAIN, STRINGS),
 		COLUMN(sonde_process, start_ns, DELTA, NONE),
 		COLUMN(sonde_process, end_ns, DELTA, NONE),
+		COLUMN(sonde_process, inner_pid, PLAIN, NONE),
 	} },
 	[SECTION_THREADS] = { sizeof(struct sonde_thread), 0, true, {
 		COLUMN(sonde_thread, process, DELTA, PROCESSES),
@@ -63,10 +64,13 @@ const struct capture_table sonde_capture_tables[SECTION_KIND_COUNT] = {
 		COLUMN(sonde_thread, name, PLAIN, STRINGS),
 		COLUMN(sonde_thread, start_ns, DELTA, NONE),
 		COLUMN(sonde_thread, end_ns, DELTA, NONE),
+		COLUMN(sonde_thread, inner_tid, PLAIN, NONE),
 	} },
-	[SECTION_METRICS] = { sizeof(struct sonde_metric), 0, false, {
+	[SECTION_METRICS] = { sizeof(struct sonde_metric), 0, true, {
 		COLUMN(sonde_metric, name, PLAIN, STRINGS),
 		COLUMN(sonde_metric, unit, PLAIN, STRINGS),
+		COLUMN(sonde_metric, total.count, DELTA, NONE),
+		COLUMN(sonde_metric, total.coverage, PLAIN, NONE),
 	} },
 	[SECTION_COUNTERS] = { sizeof(struct sonde_counter), 0, false, {
 		COLUMN(sonde_counter, process, PLAIN, PROCESSES),

@@ -64,7 +64,8 @@ static bool decode_row(const struct capture_segment *segment, struct capture_sec
 		       uint64_t id, union row *ret)
 {
 	const struct capture_column *columns = sonde_capture_tables[section->kind].columns;
-	for (size_t i = 0; columns[i].size > 0; i++) {
+	// An earlier version wrote fewer columns. Their fields stay 0.
+	for (size_t i = 0; columns[i].size > 0 && i + 1 < section->column_count; i++) {
 		uint64_t value = columns[i].coding == CODING_DELTA
 					 ? capture_next_delta(section, i + 1)
 					 : capture_next(section, i + 1);
@@ -97,6 +98,15 @@ static uint32_t put_counter(struct capture_segment *segment, struct sonde_counte
 	return sonde_profile_add_counter(profile, counter.process,
 					 sonde_profile_text(profile, counter.name),
 					 sonde_profile_text(profile, counter.unit));
+}
+
+static uint32_t put_metric(struct sonde_profile *profile, struct sonde_metric metric)
+{
+	int id = sonde_profile_metric(profile, sonde_profile_text(profile, metric.name),
+				      sonde_profile_text(profile, metric.unit));
+	if (id >= 0)
+		profile->metrics.items[id].total = metric.total;
+	return (uint32_t)id;
 }
 
 static void put_loss(struct capture_segment *segment, uint64_t id, struct sonde_loss loss)
@@ -156,11 +166,7 @@ static uint32_t put_row(struct capture_segment *segment, enum capture_section_ki
 		profile->threads.items[known] = row->thread;
 		return known;
 	case SECTION_METRICS:
-		if (id >= SONDE_MAX_METRICS)
-			return NO_ID;
-		return (uint32_t)sonde_profile_metric(
-			profile, sonde_profile_text(profile, row->metric.name),
-			sonde_profile_text(profile, row->metric.unit));
+		return id < SONDE_MAX_METRICS ? put_metric(profile, row->metric) : NO_ID;
 	case SECTION_COUNTERS:
 		return put_counter(segment, row->counter);
 	case SECTION_LOSSES:

@@ -24,10 +24,10 @@ static bool take_section(struct sonde_cursor *in, struct capture_section *ret)
 {
 	*ret = (struct capture_section){ .kind = sonde_cursor_varint(in) };
 	ret->row_count = sonde_cursor_varint(in);
-	uint64_t column_count = sonde_cursor_varint(in);
+	ret->column_count = sonde_cursor_varint(in);
 	for (size_t i = 0; i < CAPTURE_MAX_COLUMNS; i++)
 		ret->columns[i] = sonde_cursor_over(NULL, 0);
-	for (uint64_t i = 0; i < column_count && !in->failed; i++) {
+	for (uint64_t i = 0; i < ret->column_count && !in->failed; i++) {
 		struct sonde_cursor column = sonde_cursor_take(in, sonde_cursor_varint(in));
 		if (i < CAPTURE_MAX_COLUMNS)
 			ret->columns[i] = column;

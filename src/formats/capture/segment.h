@@ -7,6 +7,7 @@
 struct capture_section {
 	uint64_t kind, row_count;
 	/// Those that the section lacks are empty.
+	uint64_t column_count;
 	struct sonde_cursor columns[CAPTURE_MAX_COLUMNS];
 	uint64_t previous[CAPTURE_MAX_COLUMNS];
 };

@@ -45,8 +45,8 @@ static void write_label(struct sonde_output *output, const char *name, double wi
 
 static uint64_t top_of_row(const struct sonde_svg_canvas *canvas, uint32_t depth)
 {
-	uint64_t row = canvas->hangs_down ? depth : canvas->flame->max_depth - depth;
-	return HEADER + (uint64_t)canvas->extra_height + row * ROW;
+	// The root is at the top, or one thin, deep stack would leave the first screen blank.
+	return HEADER + (uint64_t)canvas->extra_height + (uint64_t)depth * ROW;
 }
 
 void sonde_svg_draw_box(const struct sonde_svg_canvas *canvas, const struct sonde_flame_box *box,
@@ -81,8 +81,7 @@ void sonde_svg_draw_note(struct sonde_output *output, int x, int y, const char *
 void sonde_svg_begin(const struct sonde_svg_canvas *canvas, const char *title, const char *subtitle)
 {
 	struct sonde_output *output = canvas->output;
-	uint64_t height = top_of_row(canvas, canvas->hangs_down ? canvas->flame->max_depth : 0) +
-			  ROW + MARGIN;
+	uint64_t height = top_of_row(canvas, canvas->flame->max_depth) + ROW + MARGIN;
 	sonde_output_printf(
 		output,
 		"<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n"

@@ -13,8 +13,6 @@ struct sonde_svg_canvas {
 	const struct sonde_flame *flame;
 	/// Room for the caller between the subtitle and the boxes. It may hold no "g" element.
 	int extra_height;
-	/// The root is at the top, and callees hang below their callers.
-	bool hangs_down;
 };
 
 void sonde_svg_begin(const struct sonde_svg_canvas *canvas, const char *title,

@@ -69,7 +69,7 @@ static struct sonde_error *write_svg(const struct sonde_profile *profile,
 	const char *command = sonde_profile_fact(profile, SONDE_FACT_COMMAND);
 	SONDE_SCOPED(sonde_buffer) subtitle = { 0 };
 	add_amount(&subtitle, profile, options->metric, flame.boxes.items[0].weight);
-	sonde_buffer_add_text(&subtitle, ". Callees stand on their callers.");
+	sonde_buffer_add_text(&subtitle, ". Callees hang below their callers.");
 	sonde_svg_begin(&canvas, command[0] ? command : "Flame graph",
 			sonde_buffer_text(&subtitle));
 	sonde_vector_each(box, &flame.boxes)

@@ -1,4 +1,5 @@
 #include "record/perf/attributes.h"
+#include "base/clock.h"
 #include "record/proc.h"
 #include <errno.h>
 #include <sys/syscall.h>
@@ -11,10 +12,11 @@ enum { MAX_STACK_COPY = 65528 };
 /// PERF_FORMAT_LOST, which headers before Linux 6.0 lack.
 enum { FORMAT_LOST = 1 << 4 };
 
-int sonde_perf_open(const struct perf_event_attr *attributes, int32_t tid, int cpu)
+int sonde_perf_open(const struct perf_event_attr *attributes, int32_t tid, int cpu,
+		    unsigned long flags)
 {
 	struct perf_event_attr copy = *attributes; // the kernel may write to it
-	return (int)syscall(SYS_perf_event_open, &copy, tid, cpu, -1, PERF_FLAG_FD_CLOEXEC);
+	return (int)syscall(SYS_perf_event_open, &copy, tid, cpu, -1, flags | PERF_FLAG_FD_CLOEXEC);
 }
 
 struct perf_event_attr sonde_perf_idle_attributes(void)
@@ -31,7 +33,7 @@ struct perf_event_attr sonde_perf_idle_attributes(void)
 static bool is_accepted(struct perf_event_attr attributes)
 {
 	attributes.disabled = true;
-	SONDE_AUTO_CLOSE int fd = sonde_perf_open(&attributes, 0, -1);
+	SONDE_AUTO_CLOSE int fd = sonde_perf_open(&attributes, 0, -1, 0);
 	return fd >= 0;
 }
 
@@ -54,16 +56,18 @@ static struct sonde_error *explain_refusal(int code)
 	return sonde_error_advise(error, "sonde needs Linux 4.4 or later, with perf events.");
 }
 
-static struct perf_event_attr sampler_attributes(const struct sonde_arch *arch, int64_t period_ns)
+static struct perf_event_attr sampler_attributes(const struct sonde_arch *arch)
 {
 	struct perf_event_attr sampler = sonde_perf_idle_attributes();
 	sampler.config = PERF_COUNT_SW_CPU_CLOCK;
-	sampler.sample_period = (uint64_t)period_ns;
+	sampler.sample_period = SONDE_MILLISECOND;
+	sampler.read_format = PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING;
 	sampler.sample_type = PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_ID |
 			      PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER;
 	sampler.sample_regs_user = arch->perf_register_mask;
 	sampler.sample_stack_user = MAX_STACK_COPY;
 	sampler.disabled = sampler.inherit = true;
+	sampler.exclude_idle = true;
 	return sampler;
 }
 
@@ -82,32 +86,86 @@ static void take_if_accepted(struct perf_event_attr *attributes, struct perf_eve
 		*attributes = better;
 }
 
-struct sonde_error *sonde_perf_choose_attributes(int64_t period_ns, bool starts_at_exec,
-						 struct sonde_perf_attributes *ret)
+/// A sampler on the clock, with all that the kernel allows.
+static struct sonde_error *choose_model(const struct sonde_arch **ret_arch,
+					struct perf_event_attr *ret)
 {
 	struct utsname system = { 0 };
 	uname(&system);
-	ret->arch = sonde_arch_named(system.machine);
-	if (!ret->arch)
+	*ret_arch = sonde_arch_named(system.machine);
+	if (!*ret_arch)
 		return sonde_error_new("sonde cannot record on %s machines", system.machine);
-	ret->sampler = sampler_attributes(ret->arch, period_ns);
-	ret->tracker = tracker_attributes();
-	if (!is_accepted(ret->sampler))
+	*ret = sampler_attributes(*ret_arch);
+	if (!is_accepted(*ret))
 		return explain_refusal(errno);
-
-	struct perf_event_attr better = ret->sampler;
+	struct perf_event_attr better = *ret;
 	better.exclude_kernel = false;
 	better.exclude_callchain_user = true;
 	better.sample_type |= PERF_SAMPLE_CALLCHAIN;
-	take_if_accepted(&ret->sampler, better);
-	better = ret->sampler;
-	better.read_format = FORMAT_LOST;
-	take_if_accepted(&ret->sampler, better);
-	better = ret->tracker;
+	take_if_accepted(ret, better);
+	better = *ret;
+	better.read_format |= FORMAT_LOST;
+	take_if_accepted(ret, better);
+	return NULL;
+}
+
+/// Returns why the trigger cannot be sampled, or NULL.
+static const char *adapt(const struct sonde_trigger *trigger, struct perf_event_attr *sampler)
+{
+	// The kernel would accept these, and then give nothing.
+	if ((trigger->needs_kernel || trigger->skips_user) && sampler->exclude_kernel)
+		return "it happens in the kernel, which only root may sample";
+	if (trigger->needs_kernel && trigger->skips_kernel)
+		return "it happens only in the kernel";
+	sampler->type = trigger->type;
+	sampler->config = trigger->config;
+	sampler->sample_period = (uint64_t)trigger->period;
+	sampler->exclude_user = trigger->skips_user;
+	sampler->exclude_kernel |= trigger->skips_kernel;
+	// Hardware refuses this, and counts little while it is idle.
+	sampler->exclude_idle = trigger->type == PERF_TYPE_SOFTWARE;
+	// Some tracepoints count an amount each time. With this, the kernel ignores any other
+	// period.
+	if (trigger->type == PERF_TYPE_TRACEPOINT && trigger->period == 1)
+		sampler->sample_type |= PERF_SAMPLE_PERIOD;
+	if (trigger->is_clock || is_accepted(*sampler))
+		return NULL;
+	return errno == EACCES || errno == EPERM ? "only root may sample it"
+						 : "this machine cannot sample it";
+}
+
+void sonde_perf_list_triggers(struct sonde_buffer *out)
+{
+	struct perf_event_attr model = { 0 };
+	SONDE_AUTO(sonde_error) error = choose_model(&(const struct sonde_arch *){ NULL }, &model);
+	struct sonde_trigger trigger;
+	for (size_t i = 0, count = 0; !error && sonde_trigger_known(i, &trigger); i++) {
+		struct perf_event_attr sampler = model;
+		if (!adapt(&trigger, &sampler))
+			sonde_buffer_printf(out, "%s%s", count++ ? ", " : "", trigger.name);
+	}
+	if (!error && !model.exclude_kernel)
+		sonde_buffer_add_text(out, ", and tracepoints such as sched:sched_switch");
+}
+
+struct sonde_error *sonde_perf_choose_attributes(const struct sonde_engine_options *options,
+						 struct sonde_perf_attributes *ret)
+{
+	struct perf_event_attr model = { 0 };
+	SONDE_TRY(choose_model(&ret->arch, &model));
+	ret->sampler_count = options->triggers->count;
+	for (size_t i = 0; i < ret->sampler_count; i++) {
+		ret->samplers[i] = model;
+		const char *reason = adapt(&options->triggers->items[i], &ret->samplers[i]);
+		if (reason)
+			return sonde_engine_advise_on_triggers(sonde_error_new(
+				"-e %s: %s", options->triggers->items[i].name, reason));
+		ret->samplers[i].enable_on_exec = options->samples_from_exec;
+	}
+	ret->tracker = tracker_attributes();
+	struct perf_event_attr better = ret->tracker;
 	better.build_id = true; // Linux 5.12
 	take_if_accepted(&ret->tracker, better);
-
-	ret->tracker.disabled = starts_at_exec;
-	ret->tracker.enable_on_exec = ret->sampler.enable_on_exec = starts_at_exec;
+	ret->tracker.disabled = ret->tracker.enable_on_exec = options->starts_at_exec;
 	return NULL;
 }

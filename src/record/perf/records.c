@@ -24,7 +24,7 @@ static struct reader take(struct reader *reader, size_t size)
 static void read_registers(const struct sonde_perf_attributes *attributes, struct reader *reader,
 			   struct sonde_sample_event *sample)
 {
-	uint64_t abi = read_word(reader), mask = attributes->sampler.sample_regs_user, values[64];
+	uint64_t abi = read_word(reader), mask = attributes->arch->perf_register_mask, values[64];
 	if (abi == PERF_SAMPLE_REGS_ABI_NONE)
 		return;
 	size_t size = sizeof values[0] * (size_t)__builtin_popcountll(mask);
@@ -34,21 +34,24 @@ static void read_registers(const struct sonde_perf_attributes *attributes, struc
 	sample->arch = abi == PERF_SAMPLE_REGS_ABI_64 ? attributes->arch : NULL;
 }
 
-void sonde_perf_add_sample(const struct sonde_perf_attributes *attributes,
+void sonde_perf_add_sample(const struct sonde_perf_attributes *attributes, uint32_t trigger,
 			   const struct sonde_ring *ring, const struct sonde_perf_sample_head *head,
 			   int cpu, struct sonde_buffer *events)
 {
+	const struct perf_event_attr *sampler = &attributes->samplers[trigger];
 	bool is_user = (head->header.misc & PERF_RECORD_MISC_CPUMODE_MASK) == PERF_RECORD_MISC_USER;
 	struct sonde_sample_event sample = {
 		.event = { 0, SONDE_EVENT_SAMPLE, head->time_ns, head->task },
-		.cpu_ns = (int64_t)attributes->sampler.sample_period,
+		.weight = (int64_t)sampler->sample_period,
+		.trigger = trigger,
 		.cpu = cpu,
 		.cpu_mode = is_user ? SONDE_CPU_MODE_USER : SONDE_CPU_MODE_KERNEL,
 		.block_count = 1,
 	};
 	struct reader reader = { ring, sizeof *head };
-	size_t chain_size =
-		attributes->sampler.sample_type & PERF_SAMPLE_CALLCHAIN ? read_word(&reader) : 0;
+	if (sampler->sample_type & PERF_SAMPLE_PERIOD)
+		sample.weight = (int64_t)read_word(&reader);
+	size_t chain_size = sampler->sample_type & PERF_SAMPLE_CALLCHAIN ? read_word(&reader) : 0;
 	struct reader chain = take(&reader, chain_size * sizeof(uint64_t));
 	read_registers(attributes, &reader, &sample);
 	uint64_t room = read_word(&reader);

@@ -14,7 +14,7 @@ struct sonde_perf_sample_head {
 };
 
 /// For the sample at the ring's tail. Only the stack bytes that the kernel filled are touched.
-void sonde_perf_add_sample(const struct sonde_perf_attributes *attributes,
+void sonde_perf_add_sample(const struct sonde_perf_attributes *attributes, uint32_t trigger,
 			   const struct sonde_ring *ring, const struct sonde_perf_sample_head *head,
 			   int cpu, struct sonde_buffer *events);
 /// For a tracker's record. `body` follows the header. Returns the event, or NULL if it gives none.

@@ -10,7 +10,7 @@ int sonde_ring_open(int cpu, size_t size, struct sonde_ring *ret)
 	struct perf_event_attr owner = sonde_perf_idle_attributes();
 	owner.disabled = owner.watermark = true;
 	owner.wakeup_watermark = (uint32_t)(size / 2);
-	int fd = sonde_perf_open(&owner, 0, cpu);
+	int fd = sonde_perf_open(&owner, 0, cpu, 0);
 	if (fd < 0)
 		return errno;
 	size_t page_size = (size_t)getpagesize();

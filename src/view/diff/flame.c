@@ -139,8 +139,7 @@ void sonde_write_comparison_svg(struct sonde_output *output,
 			     after, diff->baseline.is_absolute ? "amounts" : "shares");
 	int caveat_count = (int)comparison->caveats.count;
 	struct sonde_svg_canvas canvas = { output, &flame,
-					   LEGEND_HEIGHT + caveat_count * NOTE_HEIGHT,
-					   .hangs_down = true };
+					   LEGEND_HEIGHT + caveat_count * NOTE_HEIGHT };
 	sonde_svg_begin(&canvas, title, subtitle);
 	write_legend(output, diff->is_tested);
 	for (int i = 0; i < caveat_count; i++)

@@ -50,8 +50,15 @@ static uint32_t *number_functions(struct sonde_dataset *dataset, const uint8_t *
 	add_state(dataset, "");
 	add_state(dataset, SONDE_NO_STACK_NAME);
 	add_state(dataset, SONDE_EXTERNAL_NAME);
-	for (uint32_t frame = 1; frame < profile->frames.count; frame++) {
-		uint32_t key = of_frame[frame];
+	// Frames lie in the order in which names arrived, but ids must be the same at every
+	// reading.
+	SONDE_AUTO_VECTOR(uint32_t) frames = { 0 };
+	for (size_t location = 1; location < profile->locations.count; location++)
+		for (uint32_t frame = profile->names.items[location]; frame;
+		     frame = profile->frames.items[frame].inlined_into)
+			sonde_vector_push(&frames, frame);
+	sonde_vector_each(listed, &frames) {
+		uint32_t frame = *listed, key = of_frame[frame];
 		if (of_key[key] == 0) {
 			struct sonde_function_texts texts = sonde_function_texts(profile, frame);
 			of_key[key] = (uint32_t)dataset->functions.count;
@@ -68,8 +75,9 @@ static uint32_t *number_functions(struct sonde_dataset *dataset, const uint8_t *
 			};
 			sonde_vector_push(&dataset->functions, function);
 		}
-		of_frame[frame] = of_key[key];
 	}
+	for (size_t frame = 1; frame < profile->frames.count; frame++)
+		of_frame[frame] = of_key[of_frame[frame]];
 	return of_frame;
 }
 

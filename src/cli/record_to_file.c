@@ -1,0 +1,161 @@
+#include "base/clock.h"
+#include "cli/console.h"
+#include "cli/record.h"
+#include "cli/record_stats.h"
+#include "formats/capture/writer.h"
+#include "record/engine.h"
+#include "record/output_file.h"
+#include "view/summary.h"
+#include <unistd.h>
+
+/// A prime, so that sampling does not keep step with a program's own timers.
+enum { DEFAULT_FREQUENCY = 997 };
+
+struct capture {
+	struct sonde_output_file file;
+	struct sonde_capture_writer *writer;
+	struct sonde_tally tally;
+};
+
+static void capture_deinit(struct capture *capture)
+{
+	sonde_capture_writer_guard(&capture->writer);
+	sonde_tally_deinit(&capture->tally);
+	sonde_output_file_deinit(&capture->file);
+}
+
+static struct sonde_error *flush_capture(void *context, const struct sonde_profile *profile,
+					 bool is_last)
+{
+	struct capture *capture = context;
+	struct sonde_error *error = sonde_capture_writer_flush(capture->writer, profile, is_last);
+	if (!error) {
+		sonde_tally_add(&capture->tally, profile);
+		return NULL;
+	}
+	error = sonde_error_prefix(error, "%s", capture->file.path);
+	if (capture->tally.samples > 0)
+		error = sonde_error_advise(
+			error,
+			"The recording stopped there. Its first %lld samples are in the file, which can be read.",
+			(long long)capture->tally.samples);
+	return sonde_error_advise(error, "Free some space, or choose another place with -o FILE.");
+}
+
+static void announce(const struct sonde_session *session,
+		     const struct sonde_session_options *options)
+{
+	// A launched command has the terminal to itself.
+	if (options->command)
+		return;
+	SONDE_SCOPED(sonde_buffer) when = { 0 };
+	if (options->duration_ns)
+		sonde_buffer_printf(&when, " for %s",
+				    sonde_duration_text(options->duration_ns).text);
+	if (options->delay_ns)
+		sonde_buffer_printf(&when, " after %s",
+				    sonde_duration_text(options->delay_ns).text);
+	sonde_notify(options->notices, "recording %s%s with the %s engine; %s to stop",
+		     options->targets.is_everything ? "all processes"
+						    : sonde_session_subject(session),
+		     sonde_buffer_text(&when), sonde_session_engine(session),
+		     options->stop_fd >= 0 ? "press Enter or Ctrl-C" : "press Ctrl-C");
+}
+
+static void summarize(const struct sonde_record_settings *settings,
+		      const struct sonde_recording *recording)
+{
+	SONDE_SCOPED(sonde_page) page = sonde_console_page(stderr);
+	if (!settings->is_quiet)
+		sonde_add_recording_summary(&page, recording->quality, recording->path,
+					    recording->file_size);
+	if (settings->shows_stats && !settings->prints_json)
+		sonde_add_recording_stats(&page, recording);
+	// With nowhere to print, the capture is still good.
+	sonde_error_destroy(sonde_console_show(&page, stderr));
+}
+
+static struct sonde_error *record(const struct sonde_record_settings *settings,
+				  struct sonde_session *session,
+				  const struct sonde_session_options *options, char **ret_path)
+{
+	const char *stats_path = settings->prints_json ? "-" : settings->stats_path;
+	SONDE_AUTO(sonde_output) stats = NULL;
+	if (stats_path)
+		SONDE_TRY(sonde_output_open(stats_path, &stats));
+	SONDE_SCOPED(capture) capture = { 0 };
+	SONDE_TRY(sonde_output_file_create(settings->output, sonde_session_subject(session),
+					   settings->replaces, &capture.file));
+	capture.writer = sonde_capture_writer_create(capture.file.fd);
+	announce(session, options);
+	struct sonde_error *error =
+		sonde_session_record(session, (struct sonde_sink){ flush_capture, &capture });
+	if (!sonde_session_has_started(session))
+		sonde_output_file_discard(&capture.file);
+	SONDE_TRY(error);
+	if (capture.tally.samples > 0)
+		*ret_path = sonde_strdup(capture.file.path);
+	SONDE_SCOPED(sonde_quality)
+	quality = sonde_quality_of(&capture.tally, sonde_session_profile(session));
+	struct sonde_recording recording = { session, &quality, capture.file.path,
+					     sonde_capture_writer_size(capture.writer) };
+	summarize(settings, &recording);
+	if (!stats)
+		return NULL;
+	sonde_write_recording_stats(stats, &recording);
+	return sonde_output_commit(stats);
+}
+
+/// Reading from the terminal would stop a job that runs in the background.
+static bool may_read_terminal(void)
+{
+	return isatty(STDIN_FILENO) && tcgetpgrp(STDIN_FILENO) == getpgrp();
+}
+
+static struct sonde_error *open_session(const struct sonde_record_settings *settings,
+					struct sonde_session_options *options,
+					struct sonde_session **ret)
+{
+	int64_t period_ns =
+		settings->period_ns ?: SONDE_SECOND / (settings->frequency ?: DEFAULT_FREQUENCY);
+	SONDE_TRY(sonde_engine_advise_on_triggers(
+		sonde_triggers_parse(&settings->events, period_ns, &options->triggers)));
+	if ((settings->period_ns || settings->frequency) &&
+	    !sonde_triggers_clock(&options->triggers))
+		sonde_notify(options->notices,
+			     "-F and --period are for cpu-clock alone; for %s, write %s/period=N/",
+			     options->triggers.items[0].name, options->triggers.items[0].name);
+	return sonde_session_open(options, ret);
+}
+
+int sonde_record_to_file(const struct sonde_record_settings *settings,
+			 const struct sonde_words *command, char **ret_path)
+{
+	bool has_command = command->count > 0;
+	struct sonde_session_options options = {
+		.command = has_command ? command->items : NULL,
+		.targets = settings->targets,
+		.engine = sonde_engine_choices[settings->engine],
+		.buffer_size = (size_t)settings->buffer_size,
+		.delay_ns = settings->delay_ns,
+		.duration_ns = settings->duration_ns,
+		.starts_paused = settings->starts_paused,
+		.terminates = settings->terminates,
+		.stop_fd = !has_command && may_read_terminal() ? STDIN_FILENO : -1,
+		.notices =
+			settings->is_quiet ? (struct sonde_notices){ 0 } : sonde_console_notices(),
+	};
+	SONDE_AUTO(sonde_session) session = NULL;
+	int status = sonde_console_finish(open_session(settings, &options, &session)
+						  ?: record(settings, session, &options, ret_path));
+	if (!has_command)
+		return status;
+	if (!session)
+		return SONDE_EXIT_RECORDER_FAILED;
+	if (sonde_session_leaves_command_running(session))
+		sonde_notify(options.notices, "waiting for %s, which runs on unrecorded",
+			     sonde_session_subject(session));
+	int command_status = sonde_session_wait(session);
+	bool has_failed = command_status < 0 || (status != 0 && sonde_session_has_started(session));
+	return has_failed ? SONDE_EXIT_RECORDER_FAILED : command_status;
+}

@@ -1,0 +1,6 @@
+// record/tracepoints.h: the numbers of the kernel's tracepoints.
+#pragma once
+#include "base/error.h"
+
+/// `name` is such as "sched:sched_switch". The error lists what there is instead.
+SONDE_MUST_USE struct sonde_error *sonde_tracepoint_find(const char *name, uint64_t *ret);
