@@ -7,12 +7,19 @@ import tempfile
 from pathlib import Path
 
 import analysing
+import attaching
 import reading
 import recording
 import viewing
 from harness import Bench
 
-SUITES = {**recording.SUITES, **reading.SUITES, **analysing.SUITES, **viewing.SUITES}
+SUITES = {
+    **recording.SUITES,
+    **attaching.SUITES,
+    **reading.SUITES,
+    **analysing.SUITES,
+    **viewing.SUITES,
+}
 
 
 def main() -> int:

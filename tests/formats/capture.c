@@ -1,3 +1,4 @@
+#include "analysis/quality.h"
 #include "formats/capture/layout.h"
 #include "formats/capture/writer.h"
 #include "profile/builder.h"
@@ -320,6 +321,16 @@ TEST(runs_of_like_samples_survive_whatever_ends_them)
 	SONDE_AUTO(sonde_profile) again = NULL;
 	assert_ok(test_read_profile(file.data, file.size, NULL, &again));
 	assert_same_profile(again, profile, TEST_EVERYTHING);
+
+	// The reader stores runs, which a tally sums without unpacking them.
+	SONDE_SCOPED(sonde_tally) of_runs = { 0 };
+	SONDE_SCOPED(sonde_tally) of_rows = { 0 };
+	sonde_tally_add(&of_runs, again);
+	sonde_tally_add(&of_rows, profile);
+	assert_int_equal(of_runs.samples, of_rows.samples);
+	assert_int_equal(of_runs.cpu_ns, of_rows.cpu_ns);
+	assert_memory_equal(of_runs.by_stack.items, of_rows.by_stack.items,
+			    of_rows.by_stack.count * sizeof(int64_t));
 }
 
 TEST_MAIN(cmocka_unit_test(whole_profiles_survive),
