@@ -89,8 +89,8 @@ static void rewrite(const struct sonde_dataset *dataset, const struct sonde_resh
 static void copy(const struct sonde_dataset *dataset, struct sonde_call_tree *tree)
 {
 	const struct sonde_call_tree *whole = &dataset->tree;
-	sonde_vector_reserve(&tree->nodes, whole->nodes.count);
-	tree->nodes.count = whole->nodes.count;
+	tree->nodes.count = tree->nodes.capacity = whole->nodes.count;
+	tree->nodes.items = sonde_alloc(whole->nodes.count, sizeof *tree->nodes.items);
 	memcpy(tree->nodes.items, whole->nodes.items,
 	       whole->nodes.count * sizeof *tree->nodes.items);
 	memcpy(tree->node_of_stack, whole->node_of_stack,
