@@ -52,10 +52,15 @@ async function timeGestures(rounds) {
   const flame = document.querySelector("[role=application] canvas");
   const axis = document.querySelector("#timeline .axis canvas");
   const search = document.getElementById("search");
+  const tooltip = document.getElementById("tooltip");
   const send = (target, type, part, y) => {
     const { left, top, width } = target.getBoundingClientRect();
     const place = { clientX: left + part * width, clientY: top + y, bubbles: true };
     target.dispatchEvent(new PointerEvent(type, place));
+  };
+  const hitsBox = (part, y) => {
+    send(flame, "pointermove", part, y);
+    return !tooltip.hidden;
   };
   const escape = () => new KeyboardEvent("keydown", { key: "Escape", bubbles: true });
   const type = (text) => Object.assign(search, { value: text }).dispatchEvent(new Event("input"));
@@ -67,7 +72,8 @@ async function timeGestures(rounds) {
   };
   for (let round = 0; round < rounds; round++) {
     const part = ((round * 0.618) % 1) * 0.5;
-    const y = 30 + 20 * (round % 5);
+    const y = [110, 90, 70, 50, 30].slice(round % 5).find((y) => hitsBox(part, y));
+    send(flame, "pointerleave", 0, 0);
     await measure("hover", frameWork, () => send(flame, "pointermove", part, y));
     await measure("zoom", frameWork, () => send(flame, "click", part, y));
     if (!location.hash.includes("path=")) throw new Error("the click did not zoom");

@@ -40,7 +40,7 @@ def first_flame_graph(bench: Bench, path: Path) -> None:
         bench.skip(name, "speedscope is not on PATH")
         return
     ours = fastest(bench, "open", bench.sonde, path)["seconds"]
-    theirs = fastest(bench, "speedscope", speedscope, path)["seconds"]
+    theirs = in_browser(bench, "speedscope", speedscope, path)["seconds"]
     bench.row(name, ours / theirs, at_most(0.2), f"{ours:.2f} s, speedscope {theirs:.2f} s")
 
 

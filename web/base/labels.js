@@ -45,8 +45,11 @@ function formsOf(name) {
   let forms = formsByName.get(name);
   if (!forms) {
     const plain = name.includes("::") ? withoutTemplateArguments(name) : name;
-    const scopes = plain.replace(/^[\w.-]+(\/[\w.-]+)*\/(?=[\w$]+[.:])/, "").split("::");
-    const texts = new Set([name, plain, scopes.slice(-2).join("::"), scopes.at(-1) || plain]);
+    // Java and Go put a package's path first.
+    const local = plain.replace(/^([\w.-]+\/)+(?=[^/]*$)/, "");
+    const scopes = local.split(local === plain ? "::" : /:*\.(?=\D)/);
+    const lastTwo = local === plain ? scopes.slice(-2).join("::") : local;
+    const texts = new Set([name, plain, lastTwo, scopes.at(-1) || plain]);
     forms = [...texts].map((text) => ({ text, width: textWidth(text.slice(0, LONGEST_NAME)) }));
     if (formsByName.size >= MOST_REMEMBERED) formsByName.clear();
     formsByName.set(name, forms);

@@ -59,20 +59,26 @@ function boxColour(hue, shade = 1) {
 export const BOX_TEXT = "#10141a";
 export const fadedColour = () => mix(theme.page, theme.text, 0.09);
 /** In a difference. @param {number} weight */
-export const signColour = (weight) => boxColour(weight < 0 ? BLUE : ORANGE);
+export const signColour = (weight) => shadeOf(weight < 0 ? BLUE : ORANGE, 1);
 /** @param {string} name */
-export const nameColour = (name) => boxColour(HUES[hash(name) % HUES.length] ?? GREY);
+export const nameColour = (name) => shadeOf(HUES[hash(name) % HUES.length] ?? GREY, 1);
+
+/** @type {Record<string, string[]>} */
+const shadesByHue = {};
+
+/** @param {string} hue @param {number} shade */
+function shadeOf(hue, shade) {
+  return ((shadesByHue[hue] ??= [])[2 * shade + Number(theme.isDark)] ??= boxColour(hue, shade));
+}
 
 /**
- * `group` is what the hue stands for, or "" if nothing. `colours` is by theme, once worked out.
- * @typedef {{ group: string, hue: string, colours: string[] }} Look
+ * `group` is what the hue stands for, or "" if nothing.
+ * @typedef {{ group: string, hue: string, shade: number }} Look
  */
 
 export class Palette {
   /** @type {Map<string, string>} */
   #moduleHues = new Map();
-  /** @type {WeakMap<FunctionInfo, Look>} */
-  #looks = new WeakMap();
   #categoryHues;
   #spareHues;
   /** The category of most code. That says little, so its functions go by their modules. */
@@ -107,24 +113,23 @@ export class Palette {
     if (kind === "state" && (isMain || group === "Other" || !group))
       return { group: "", hue: GREY };
     if (!isMain) return { group, hue: this.#categoryHues[category] ?? SLATE };
-    if (!module) {
+    if (!module && this.#moduleHues.size === 0) {
       const owner = file || (name.match(/^.*(?=::|[./])/s)?.[0] ?? name);
       return { group: "", hue: this.#spareHues[hash(owner) % this.#spareHues.length] ?? BLUE };
     }
-    const hue = this.#moduleHues.get(module) ?? this.#spareHues[this.#moduleHues.size];
+    const hue = module && (this.#moduleHues.get(module) ?? this.#spareHues[this.#moduleHues.size]);
     if (!hue) return { group: "other modules", hue: SLATE };
     this.#moduleHues.set(module, hue);
     return { group: module, hue };
   }
 
-  /** @param {FunctionInfo} info */
+  /** It is kept in `info`, as a WeakMap makes zooms stutter. @param {FunctionInfo & { look?: Look }} info */
   #lookOf(info) {
-    let look = this.#looks.get(info);
-    if (!look) {
+    if (!info.look) {
       const { group, hue } = this.#chooseHue(info);
-      this.#looks.set(info, (look = { group, hue, colours: [] }));
+      info.look = { group, hue, shade: hash(info.name) % 3 };
     }
-    return look;
+    return info.look;
   }
 
   /** Gives the heaviest modules the first hues. @param {[FunctionInfo, number][]} weights */
@@ -132,7 +137,7 @@ export class Palette {
     if (this.#moduleHues.size === this.#spareHues.length) return;
     const modules = new Map();
     for (const [info, weight] of weights) {
-      if (info.category !== this.#mainCategory || info.kind === "state") continue;
+      if (info.category !== this.#mainCategory || info.kind === "state" || !info.module) continue;
       modules.set(info.module, [info, Math.abs(weight) + (modules.get(info.module)?.[1] ?? 0)]);
     }
     for (const [info] of [...modules.values()].sort((a, b) => b[1] - a[1])) this.#lookOf(info);
@@ -145,12 +150,12 @@ export class Palette {
 
   /** @param {FunctionInfo} info */
   ofFunction(info) {
-    const { hue, colours } = this.#lookOf(info);
-    return (colours[Number(theme.isDark)] ??= boxColour(hue, hash(info.name) % 3));
+    const { hue, shade } = this.#lookOf(info);
+    return shadeOf(hue, shade);
   }
 
   /** @param {FunctionInfo} info */
   ofGroup(info) {
-    return boxColour(this.#lookOf(info).hue, 0);
+    return shadeOf(this.#lookOf(info).hue, 0);
   }
 }

@@ -7,6 +7,7 @@ import { Surface } from "sonde/base/surface.js";
 import { theme } from "sonde/base/theme.js";
 import { hideTooltip, showTooltip } from "sonde/base/tooltip.js";
 import { showMenu } from "sonde/parts/actions.js";
+import { Strips } from "sonde/views/strips.js";
 
 /** @import { App, Target } from "sonde/app.js" */
 /** @import { Child } from "sonde/base/dom.js" */
@@ -71,6 +72,8 @@ export class Boxes {
     this.app = app;
     this.source = source;
     this.surface = new Surface(() => this.#draw(), source.onMove);
+    this.fills = new Strips(this.surface);
+    this.underlines = new Strips(this.surface);
     const { element: scroller, canvas, overlay } = this.surface;
     Object.assign(scroller, { tabIndex: 0, role: "application", ariaLabel: label });
     overlay.append(this.#outline, this.#toTop, this.message);
@@ -195,37 +198,31 @@ export class Boxes {
     this.#toTop.hidden = first === 0;
     setText(this.#toTop, `↑ ${counted(first, "level")} above`);
     this.#levels = [];
-    // Changing the colour costs more than filling a box.
-    /** @type {Map<string, Box<Item>[]>} */
-    const byColour = new Map();
-    const faded = fadedColour();
-    for (const box of this.source.layOut(surface.width, end + 1)) {
+    for (const box of this.source.layOut(surface.width, end + 1))
       (this.#levels[box.level] ??= []).push(box);
-      if (box.level < first || box.level >= end) continue;
-      const colour = box.isFaded ? faded : box.colour;
-      if (!byColour.get(colour)?.push(box)) byColour.set(colour, [box]);
-    }
-    for (const [colour, boxes] of byColour) {
-      surface.context.fillStyle = colour;
-      for (const { x, width, level } of boxes) {
-        const gap = width > 3 ? 1 : 0;
-        surface.fillRect(x, level * ROW_HEIGHT - surface.top, width - gap, ROW_HEIGHT - 1);
+    const inSight = this.#levels.slice(first, end);
+    const faded = fadedColour();
+    const { fills, underlines } = this;
+    fills.clear(end - first);
+    underlines.clear(end - first);
+    inSight.forEach((boxes, line) => {
+      for (const { x, width, colour, isFaded, matchedPart = 0 } of boxes) {
+        const filled = width > 3 ? width - 1 : width;
+        fills.fill(line, x, filled, isFaded ? faded : colour);
+        const matched = filled * clamp(matchedPart);
+        if (matched >= NARROWEST_MATCH) underlines.fill(line, x, matched, theme.accent);
       }
-    }
-    surface.context.fillStyle = theme.accent;
-    for (const { x, width, level, matchedPart = 0 } of byColour.get(faded) ?? []) {
-      const y = (level + 1) * ROW_HEIGHT - surface.top - 3;
-      const matched = (width - 1) * clamp(matchedPart);
-      if (matched >= NARROWEST_MATCH) surface.fillRect(x, y, matched, 2);
-    }
-    const selected = this.app.state.function;
-    for (const boxes of byColour.values()) {
+    });
+    const top = first * ROW_HEIGHT - surface.top;
+    fills.draw(top, ROW_HEIGHT, ROW_HEIGHT - 1);
+    underlines.draw(top + ROW_HEIGHT - 3, ROW_HEIGHT, 2);
+    const selected = this.app.state.function ?? 0;
+    inSight.forEach((boxes, line) => {
       for (const box of boxes) {
-        const y = box.level * ROW_HEIGHT - surface.top;
-        if (box.width >= NARROWEST_LABEL) this.#label(box, y);
-        if (box.item.id === (selected ?? 0)) this.#frame(box, y);
+        if (box.width >= NARROWEST_LABEL) this.#label(box, top + line * ROW_HEIGHT);
+        if (box.item.id === selected) this.#frame(box, top + line * ROW_HEIGHT);
       }
-    }
+    });
     if (this.#pointer) this.#hover(surface.canvas.matches(":hover") ? this.#pointer : null);
   }
 

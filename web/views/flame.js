@@ -24,6 +24,7 @@ import { follow, linkNodes, pathTo, startsWith } from "sonde/views/nodes.js";
  */
 
 const MOST_HELD = 8;
+const MOST_ENTRY_POINTS = 3;
 const NARROWEST_BOX = 0.5;
 
 /**
@@ -87,7 +88,9 @@ export class FlameView {
   }
 
   #ask() {
-    this.channel.want(flameQuery(this.app.state, this.boxes.reach));
+    const query = flameQuery(this.app.state, this.boxes.reach);
+    if (JSON.stringify(query) === JSON.stringify(this.#shown?.query)) this.channel.forget();
+    else this.channel.want(query);
   }
 
   /** @param {Tree} tree @param {Held["query"]} query */
@@ -98,13 +101,11 @@ export class FlameView {
     if (related.length >= MOST_HELD) related.splice(-2, 1);
     const { root, nodes } = linkNodes(tree);
     const levels = 1 + nodes.reduce((most, { level }) => Math.max(most, level), 0);
-    /** @param {CallNode} node */
-    const own = (node) => node.children.reduce((rest, { total }) => rest - total, node.total);
     const entries = hasLosses
       ? SIGN_ENTRIES
       : entriesFor(
           this.app.palette,
-          nodes.map((node) => [node.info, own(node)]),
+          nodes.map((node) => [node.info, node.total]),
         );
     const { hasMoreLevels } = tree;
     this.#held = [{ query, root, levels, hasMoreLevels, hasLosses, entries }, ...related];
@@ -127,7 +128,12 @@ export class FlameView {
     }
     const place = subjectOf({ ...held.query, from: 0, until: 0, search: "" }) + pathTo(zoomed);
     const { levels, hasMoreLevels } = held;
-    const trunk = { start: zoomed.level, fork: endOfTrunk(zoomed), levels, hasMoreLevels };
+    const trunk = {
+      start: zoomed.level,
+      fork: endOfTrunk(zoomed, !held.query.inverted),
+      levels,
+      hasMoreLevels,
+    };
     if (fit(held) >= 0) this.boxes.openAtFork(place, trunk);
     if (zoomed !== this.#zoomed || state.function !== this.#framed) this.boxes.surface.redraw();
     this.#shown = held;
@@ -201,9 +207,17 @@ export class FlameView {
   }
 }
 
-/** The level of the last call that nearly all stacks below `start` have, if others follow. @param {CallNode} start */
-function endOfTrunk(start) {
-  let end = start;
-  while (end.children[0] && end.children[0].size >= start.size * TRUNK_SHARE) end = end.children[0];
-  return end.children.length > 0 ? end.level : null;
+/**
+ * The last level down to which nearly all stacks below `start` stay together, if others follow.
+ * @param {CallNode} start
+ * @param {boolean} hasEntryPoints Then a few roots, such as those of threads, do not count as a fork.
+ */
+function endOfTrunk(start, hasEntryPoints) {
+  let ends = [start];
+  for (let level = start.level; ; level++) {
+    const count = level === 0 && hasEntryPoints ? MOST_ENTRY_POINTS : 1;
+    ends = ends.flatMap(({ children }) => children.slice(0, count));
+    if (ends.length === 0) return null;
+    if (ends.reduce((sum, { size }) => sum + size, 0) < start.size * TRUNK_SHARE) return level;
+  }
 }

@@ -9,6 +9,7 @@ import { infoOf } from "sonde/views/nodes.js";
 /** @import { Annotation, Code, Selection, SourceFile } from "sonde/queries.js" */
 /** @import { Part } from "sonde/views/listing.js" */
 
+const NO_LINES = "The profile has no source lines for this function.";
 const WHOLE_PROFILE = "These figures are of the whole profile, whatever the filters and metric.";
 
 /** @param {Code} code @returns {Part} */
@@ -90,15 +91,16 @@ export class SourceView {
   #receive({ files, code, code_problem, total, ignoresSelection }, query) {
     const hadFocus = this.element.contains(document.activeElement);
     const { bare } = this.app.amounts(ignoresSelection ? {} : query);
-    const fileParts = files.map((file) => this.#filePart(file, query.function));
+    const listed = files.filter(({ path, lines }) => path || lines.length > 0);
+    const fileParts = listed.map((file) => this.#filePart(file, query.function));
     this.lines.show(fileParts, bare, total);
     this.instructions.show(code.map(codePart), bare, total);
-    const isEmpty = files.length + code.length === 0;
+    const isEmpty = listed.length + code.length === 0;
     const { metric, threads, from, until, focus = [], hide = [], myCode } = query;
     const isFiltered =
       (metric ?? threads ?? from ?? until ?? focus[0] ?? hide[0] ?? null) !== null || myCode;
     const problems = [
-      files.length === 0 && total !== 0 && "The profile has no source lines for this function.",
+      listed.length === 0 && total !== 0 && (files[0]?.problem ?? NO_LINES),
       code_problem,
       ignoresSelection && isFiltered && !isEmpty && WHOLE_PROFILE,
     ];
