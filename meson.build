@@ -25,7 +25,9 @@ libraries = [
 ]
 cc.has_header('xxhash.h', required: true)
 cc.has_header('dwarf.h', required: true)
-# It is loaded at run time.
+# These are loaded at run time.
+cc.has_header('curl/curl.h', required: true)
+cc.has_header('elfutils/debuginfod.h', required: true)
 cc.has_header('microhttpd.h', required: true)
 
 embed = find_program('scripts/embed')

@@ -1,11 +1,6 @@
 #include "cli/command.h"
 
 const struct sonde_command *const sonde_commands[] = {
-	&sonde_record_command,
-	&sonde_report_command,
-	&sonde_view_command,
-	&sonde_diff_command,
-	&sonde_convert_command,
-	&sonde_samples_command,
-	NULL,
+	&sonde_record_command,	&sonde_report_command,	&sonde_view_command,   &sonde_diff_command,
+	&sonde_convert_command, &sonde_samples_command, &sonde_upload_command, NULL,
 };

@@ -14,5 +14,6 @@ sources += files(
   'report.c',
   'samples.c',
   'suggest.c',
+  'upload.c',
   'view.c',
 )

@@ -281,6 +281,9 @@ static void copy_markers(struct copier *copier, uint32_t thread, uint32_t new_th
 			.fields = fields.items,
 			.field_count = fields.count,
 		};
+		if (copier->selection->edit_marker)
+			copier->selection->edit_marker(copier->selection->context, &copy,
+						       fields.items);
 		sonde_profile_add_marker(copier->into, &copy);
 	}
 }

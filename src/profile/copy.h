@@ -1,7 +1,7 @@
 // profile/copy.h: adds one profile, or a part of it, to another.
 #pragma once
 #include "base/error.h"
-#include "profile/profile.h"
+#include "profile/markers.h"
 
 /// What to copy. Each array has an item for every row of its table, or is NULL to copy all.
 /// All zeros selects everything.
@@ -18,6 +18,9 @@ struct sonde_selection {
 	/// Spans are cut to fit.
 	bool has_window;
 	int64_t from_ns, until_ns;
+	/// May change each marker's copy, and its `fields`, before it is added. May be NULL.
+	void (*edit_marker)(void *context, struct sonde_marker *marker, struct sonde_field *fields);
+	void *context;
 };
 
 /// Copies what is selected, and only the names that it uses. `from` must be finished, and `into`

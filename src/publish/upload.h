@@ -6,10 +6,13 @@
 #include "profile/profile.h"
 
 #define SONDE_DEFAULT_STORE "https://api.profiler.firefox.com"
+#define SONDE_DEFAULT_SITE "https://profiler.firefox.com"
 
 struct sonde_upload_options {
 	/// The store's address; NULL for SONDE_DEFAULT_STORE.
 	const char *server;
+	/// Where links to that store start; NULL for SONDE_DEFAULT_SITE.
+	const char *site;
 	/// Leave home folders and the command's arguments in.
 	bool keeps_private;
 	/// How long the server may stay silent; 0 for a minute.

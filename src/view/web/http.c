@@ -1,11 +1,9 @@
 #include "view/web/http.h"
-#include <dlfcn.h>
+#include "io/library.h"
 #include <errno.h>
 #include <microhttpd.h>
 #include <netinet/in.h>
 #include <unistd.h>
-
-#define LIBRARY "libmicrohttpd.so.12"
 
 enum { MAX_BODY_SIZE = 16 << 20, MAX_CONNECTIONS = 128, IDLE_SECONDS = 120 };
 
@@ -25,15 +23,12 @@ struct sonde_http_server {
 
 static struct sonde_error *load_library(struct sonde_http_server *server)
 {
-	void *library = dlopen(LIBRARY, RTLD_NOW | RTLD_LOCAL);
-	bool is_whole = library != NULL;
-#define LOAD(name) is_whole = is_whole && (server->name = dlsym(library, "MHD_" #name));
-	FUNCTIONS(LOAD)
-	if (is_whole)
-		return NULL;
-	return sonde_error_advise(
-		sonde_error_new("cannot start the server: %s", dlerror()),
-		"Install the package libmicrohttpd12, or write the page to a file: sonde convert -o profile.html");
+#define ROW(name) { "MHD_" #name, &server->name },
+	const struct sonde_library_function functions[] = { FUNCTIONS(ROW) };
+	struct sonde_error *error =
+		sonde_library_load(&sonde_microhttpd_library, functions, SONDE_COUNT(functions));
+	return sonde_error_advise(sonde_error_prefix(error, "cannot start the server"),
+				  "Or write the page to a file: sonde convert -o profile.html");
 }
 
 static struct sonde_error *take_port(struct sonde_http_server *server, uint16_t port)

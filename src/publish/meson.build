@@ -1,0 +1,6 @@
+sources += files(
+  'receipts.c',
+  'redact.c',
+  'token.c',
+  'upload.c',
+)
