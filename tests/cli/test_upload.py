@@ -102,7 +102,7 @@ class UploadTest(SondeCase):
         events = [{"pid": 1, "tid": 1, "ts": 10, **event} for event in events]
         trace = {"traceEvents": events, "stackFrames": {"1": {"name": "/home/ann/a.js"}}}
         (self.folder / "trace.json").write_text(json.dumps(trace))
-        code = self.capture("thread 2 app 2 main\n1 at 0 /home/ann/f#3@/root/lib/libx.so\n", "b")
+        code = self.capture("thread 2 app 2 main\n1 at 0 /home/ann/f@/root/lib/libx.so#3\n", "b")
         private = ["ann/", "/ann", "Bobson", "carol", "dave", "erin", "8642", "/root/lib"]
         whole = self.store.text(self.upload("trace.json", code, "--no-redact").stdout)
         self.assertEqual([word for word in private if word not in whole], [])
