@@ -11,4 +11,5 @@ sources += files(
   'pattern.c',
   'quality.c',
   'sample_table.c',
+  'waits.c',
 )

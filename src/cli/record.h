@@ -11,6 +11,7 @@ struct sonde_record_settings {
 	int64_t frequency, period_ns, duration_ns, delay_ns, buffer_size;
 	int engine;
 	const char *output, *stats_path;
+	bool measures_wall_time;
 	bool terminates, starts_paused, replaces, is_quiet, views, shows_stats, prints_json;
 };
 

@@ -120,6 +120,8 @@ static struct sonde_error *open_session(const struct sonde_record_settings *sett
 		settings->period_ns ?: SONDE_SECOND / (settings->frequency ?: DEFAULT_FREQUENCY);
 	SONDE_TRY(sonde_engine_advise_on_triggers(
 		sonde_triggers_parse(&settings->events, period_ns, &options->triggers)));
+	if (settings->measures_wall_time && !sonde_triggers_clock(&options->triggers))
+		return sonde_error_new("--wall needs the clock: add -e cpu-clock");
 	if ((settings->period_ns || settings->frequency) &&
 	    !sonde_triggers_clock(&options->triggers))
 		sonde_notify(options->notices,
@@ -139,6 +141,7 @@ int sonde_record_to_file(const struct sonde_record_settings *settings,
 		.buffer_size = (size_t)settings->buffer_size,
 		.delay_ns = settings->delay_ns,
 		.duration_ns = settings->duration_ns,
+		.measures_wall_time = settings->measures_wall_time,
 		.starts_paused = settings->starts_paused,
 		.terminates = settings->terminates,
 		.stop_fd = !has_command && may_read_terminal() ? STDIN_FILENO : -1,

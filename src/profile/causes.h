@@ -13,6 +13,7 @@
 #define SONDE_CAUSE_JIT_CODE "jit_code"
 #define SONDE_CAUSE_STACK_SWITCH "stack_switch"
 #define SONDE_CAUSE_NO_USER_STACK "no_user_stack"
+#define SONDE_CAUSE_NO_REGISTERS "no_registers"
 #define SONDE_CAUSE_UNSUPPORTED_ARCH "unsupported_arch"
 #define SONDE_CAUSE_NO_CALL_GRAPH "no_call_graph"
 #define SONDE_CAUSE_FRAME_POINTERS "frame_pointers"
@@ -21,6 +22,7 @@
 // SONDE_LOSS_SAMPLES and SONDE_LOSS_RECORDS.
 #define SONDE_CAUSE_RING_FULL "ring_full"
 #define SONDE_CAUSE_QUEUE_FULL "queue_full"
+#define SONDE_CAUSE_SWITCHES_LOST "switches_lost"
 
 // SONDE_LOSS_UNSEEN_NS.
 #define SONDE_CAUSE_KERNEL_HIDDEN "kernel_hidden"

@@ -7,6 +7,7 @@ sources += files(
   'profile.c',
   'samples.c',
   'stack_batch.c',
+  'states.c',
   'timeline.c',
   'validate.c',
 )

@@ -13,6 +13,8 @@ struct sonde_engine_options {
 	bool starts_at_exec;
 	/// Sampling starts then too, without a call.
 	bool samples_from_exec;
+	/// Report each sampled thread's switches too, for --wall.
+	bool reports_switches;
 	/// Bytes for each CPU's samples; 0 leaves it to the engine.
 	size_t buffer_size;
 	struct sonde_notices notices;
@@ -35,6 +37,8 @@ struct sonde_engine {
 	SONDE_VECTOR(int) fds;
 	/// How often to drain while events come. That spares the target the cost of waking us.
 	int64_t drain_interval_ns;
+	/// It gives SONDE_EVENT_SWITCH_STACK.
+	bool takes_stacks_at_switches;
 };
 
 struct sonde_engine_type {

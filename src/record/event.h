@@ -2,6 +2,7 @@
 #pragma once
 #include "base/buffer.h"
 #include "profile/samples.h"
+#include "profile/states.h"
 #include "unwind/tasks.h"
 #include "unwind/walk.h"
 
@@ -14,13 +15,23 @@ enum sonde_event_kind {
 	SONDE_EVENT_MAP,
 	SONDE_EVENT_LOSS,
 	SONDE_EVENT_TOTAL,
-	/// A process that was running already has become a target.
+	/// A process that was running already has become a target or, if the tid is not 0, that
+	/// thread of it has.
 	SONDE_EVENT_JOIN,
 	/// From here on, events other than samples may be missing: of its process, or if it has
 	/// none of all.
 	SONDE_EVENT_GAP,
 	SONDE_EVENT_PAUSE,
 	SONDE_EVENT_RESUME,
+
+	// These come only under --wall.
+	SONDE_EVENT_SWITCH,
+	SONDE_EVENT_WAKE,
+	/// A sample from just before a switch off the CPU. It stands for `weight` switches.
+	SONDE_EVENT_SWITCH_STACK,
+	/// A sample of a thread that seemed blocked. `weight` is the time since the last round of
+	/// looks.
+	SONDE_EVENT_BLOCKED_STACK,
 };
 
 /// Starts each kind's struct. Kinds without one below have nothing more.
@@ -47,11 +58,29 @@ struct sonde_sample_event {
 	uint32_t trigger;
 	int32_t cpu;
 	enum sonde_cpu_mode cpu_mode;
+	/// For a blocked stack: what it waits for, and when the reading of it began.
+	enum sonde_state state;
+	int64_t read_from_ns;
 	uint32_t kernel_depth, block_count;
 	bool has_user_state, is_stack_capped;
 	/// As in struct sonde_snapshot.
 	const struct sonde_arch *arch;
 	struct sonde_registers registers;
+};
+
+struct sonde_switch_event {
+	struct sonde_event event;
+	/// From now on: running, runnable or blocked.
+	enum sonde_state state;
+	/// It is no change, and holds only if no switch has told of the thread yet.
+	bool is_first_sight;
+};
+
+/// Its task has only a tid.
+struct sonde_wake_event {
+	struct sonde_event event;
+	/// 0 for an interrupt.
+	int32_t waker_tid;
 };
 
 struct sonde_fork_event {
@@ -114,6 +143,17 @@ static inline void sonde_event_add_loss(struct sonde_buffer *events, int64_t tim
 	struct sonde_event header = { .kind = SONDE_EVENT_LOSS, .time_ns = time_ns };
 	struct sonde_loss_event *event = sonde_event_add(events, header, sizeof *event);
 	*event = (struct sonde_loss_event){ event->event, kind, cause, total };
+}
+
+static inline struct sonde_switch_event *sonde_event_add_switch(struct sonde_buffer *events,
+								int64_t time_ns,
+								struct sonde_task_id task,
+								enum sonde_state state)
+{
+	struct sonde_event header = { 0, SONDE_EVENT_SWITCH, time_ns, task };
+	struct sonde_switch_event *event = sonde_event_add(events, header, sizeof *event);
+	*event = (struct sonde_switch_event){ event->event, state };
+	return event;
 }
 
 /// Touches the memory that events usually need, since page faults would slow the first drains.

@@ -4,6 +4,7 @@
 #include "profile/causes.h"
 #include "profile/markers.h"
 #include "record/adopt.h"
+#include "record/wall/wall.h"
 #include "unwind/stacks.h"
 
 struct ordered_event {
@@ -15,7 +16,9 @@ struct ordered_event {
 struct sonde_observer {
 	struct sonde_profile *profile;
 	int samples_metric, trigger_metrics[SONDE_MAX_TRIGGERS];
-	size_t main_trigger;
+	size_t main_trigger, clock_trigger;
+	/// It has no tasks without --wall.
+	struct sonde_wall wall;
 	/// 0 while samples are taken.
 	int64_t paused_since_ns;
 	struct sonde_recorder_stats stats;
@@ -40,6 +43,7 @@ struct sonde_observer *sonde_observer_create(struct sonde_profile *profile,
 		observer->trigger_metrics[i] = sonde_profile_metric(
 			profile, trigger->name,
 			trigger->is_clock ? SONDE_UNIT_NANOSECONDS : SONDE_UNIT_COUNT);
+		observer->clock_trigger = trigger->is_clock ? i : observer->clock_trigger;
 	}
 	observer->main_trigger = sonde_triggers_main(triggers);
 	if (triggers->items[observer->main_trigger].is_clock)
@@ -48,8 +52,17 @@ struct sonde_observer *sonde_observer_create(struct sonde_profile *profile,
 	return observer;
 }
 
+void sonde_observer_measure_wall_time(struct sonde_observer *observer, int64_t period_ns)
+{
+	int metric =
+		sonde_profile_metric(observer->profile, SONDE_METRIC_WALL, SONDE_UNIT_NANOSECONDS);
+	observer->wall =
+		(struct sonde_wall){ &observer->tasks, { observer->profile, metric, period_ns } };
+}
+
 void sonde_observer_destroy(struct sonde_observer *observer)
 {
+	sonde_wall_deinit(&observer->wall);
 	sonde_namer_destroy(observer->stacks.namer);
 	sonde_stacks_deinit(&observer->stacks);
 	sonde_tasks_deinit(&observer->tasks);
@@ -109,9 +122,10 @@ static void count_unmapped(struct sonde_observer *observer, uint32_t thread)
 	observer->stats.unmapped_samples.items[process]++;
 }
 
-static void apply_sample(struct sonde_observer *observer, const struct sonde_sample_event *event)
+/// The sample has no metrics yet.
+static struct sonde_sample unwind(struct sonde_observer *observer,
+				  const struct sonde_sample_event *event)
 {
-	int64_t start_ns = sonde_monotonic_ns();
 	const uint64_t *kernel_addresses = (const uint64_t *)(event + 1);
 	const struct sonde_event_block *stack =
 		(const void *)(kernel_addresses + event->kernel_depth);
@@ -119,8 +133,9 @@ static void apply_sample(struct sonde_observer *observer, const struct sonde_sam
 	observer->frames.count = 0;
 	add_kernel_frames(observer, kernel_addresses, event->kernel_depth);
 	const char *cause = add_user_frames(observer, thread, event, stack);
-
-	struct sonde_sample sample = {
+	if (cause && strcmp(cause, SONDE_CAUSE_UNKNOWN_CODE) == 0)
+		count_unmapped(observer, thread);
+	return (struct sonde_sample){
 		.time_ns = event->event.time_ns,
 		.thread = thread,
 		.stack = sonde_stacks_store(&observer->stacks, &observer->frames, cause != NULL),
@@ -128,12 +143,27 @@ static void apply_sample(struct sonde_observer *observer, const struct sonde_sam
 		.cpu = event->cpu,
 		.cpu_mode = event->cpu_mode,
 	};
+}
+
+static void apply_wait_stack(struct sonde_observer *observer,
+			     const struct sonde_sample_event *event)
+{
+	if (!sonde_wall_wants_stack(&observer->wall, event))
+		return;
+	struct sonde_sample unwound = unwind(observer, event);
+	sonde_wall_note_stack(&observer->wall, event, &unwound);
+}
+
+static void apply_sample(struct sonde_observer *observer, const struct sonde_sample_event *event)
+{
+	int64_t start_ns = sonde_monotonic_ns();
+	struct sonde_sample sample = unwind(observer, event);
+	if (observer->wall.tasks && event->trigger == observer->clock_trigger)
+		sonde_wall_weigh(&observer->wall, &sample, event->weight);
 	if (event->trigger == observer->main_trigger)
 		sonde_sample_set(&sample, observer->samples_metric, 1);
 	sonde_sample_set(&sample, observer->trigger_metrics[event->trigger], event->weight);
 	sonde_profile_add_sample(observer->profile, &sample);
-	if (cause && strcmp(cause, SONDE_CAUSE_UNKNOWN_CODE) == 0)
-		count_unmapped(observer, thread);
 	sonde_timings_add(&observer->stats.processing, sonde_monotonic_ns() - start_ns);
 }
 
@@ -186,6 +216,8 @@ static void apply(struct sonde_observer *observer, const struct sonde_event *eve
 	struct sonde_tasks *tasks = &observer->tasks;
 	const struct sonde_map_event *map = (const void *)event;
 	const struct sonde_name_event *naming = (const void *)event;
+	if (observer->wall.tasks)
+		sonde_wall_apply(&observer->wall, event);
 	switch (event->kind) {
 	case SONDE_EVENT_SAMPLE:
 		apply_sample(observer, (const void *)event);
@@ -224,6 +256,13 @@ static void apply(struct sonde_observer *observer, const struct sonde_event *eve
 		break;
 	case SONDE_EVENT_RESUME:
 		end_pause(observer, event->time_ns);
+		break;
+	case SONDE_EVENT_SWITCH_STACK:
+	case SONDE_EVENT_BLOCKED_STACK:
+		apply_wait_stack(observer, (const void *)event);
+		break;
+	case SONDE_EVENT_SWITCH:
+	case SONDE_EVENT_WAKE:
 		break;
 	}
 }
@@ -287,5 +326,6 @@ void sonde_observer_finish(struct sonde_observer *observer, int64_t end_ns)
 {
 	if (observer->paused_since_ns)
 		end_pause(observer, end_ns);
+	sonde_ledger_close_all(&observer->wall.ledger, end_ns);
 	sonde_namer_finish(observer->stacks.namer);
 }

@@ -12,6 +12,8 @@ struct sonde_observer *sonde_observer_create(struct sonde_profile *profile,
 void sonde_observer_destroy(struct sonde_observer *observer);
 SONDE_DEFINE_AUTO(sonde_observer)
 
+/// Adds the metric "wall". Call it before any event.
+void sonde_observer_measure_wall_time(struct sonde_observer *observer, int64_t period_ns);
 /// Lines up the events up to `complete_until_ns` in time order. Later ones are kept for the next
 /// call, since events that precede them may be still to come. The buffer must stay as it is until
 /// all are applied.

@@ -57,6 +57,7 @@ struct sonde_proc_status sonde_proc_status_of(int32_t tid)
 			      &state, &flags, &status.thread_count, &status.birth) != 4)
 		return status;
 	status.birth++;
+	status.is_runnable = state == 'R';
 	status.has_exited = state == 'Z' || state == 'X';
 	status.is_kernel_thread = flags & KERNEL_THREAD_FLAG;
 	return status;

@@ -17,6 +17,8 @@ struct sonde_proc_status {
 	/// When it started, in the kernel's ticks, plus one; 0 if there is no such thread.
 	uint64_t birth;
 	int64_t thread_count;
+	/// It runs, or waits for a CPU.
+	bool is_runnable;
 	bool has_exited, is_kernel_thread;
 };
 

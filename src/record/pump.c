@@ -15,7 +15,9 @@ enum { SIGNAL_WATCH, LINE_WATCH };
 
 static int64_t tick_of(const struct sonde_pump *pump)
 {
-	return pump->is_idle ? TICK_NS : SONDE_MIN(pump->engine->drain_interval_ns, TICK_NS);
+	int64_t tick_ns =
+		pump->is_idle ? TICK_NS : SONDE_MIN(pump->engine->drain_interval_ns, TICK_NS);
+	return pump->lookout ? SONDE_MIN(pump->lookout->period_ns, tick_ns) : tick_ns;
 }
 
 /// Sleeps until a drain is due. False if the recording should stop.
@@ -54,8 +56,11 @@ static void follow_control(struct sonde_pump *pump, int64_t now_ns)
 		pump->is_paused = is_paused;
 	}
 	bool is_sampling = !is_paused && now_ns >= pump->start_ns;
-	if (is_sampling != pump->is_sampling)
-		pump->engine->type->set_sampling(pump->engine, is_sampling);
+	if (is_sampling == pump->is_sampling)
+		return;
+	pump->engine->type->set_sampling(pump->engine, is_sampling);
+	if (pump->lookout)
+		sonde_lookout_set_sampling(pump->lookout, is_sampling, &pump->events);
 	pump->is_sampling = is_sampling;
 }
 
@@ -68,6 +73,8 @@ static bool take_turn(void *context)
 	pump->is_idle = pump->events.size == size_before;
 	if (pump->scout)
 		sonde_scout_admit(pump->scout, &pump->events);
+	if (pump->lookout)
+		sonde_lookout_follow(pump->lookout, &pump->events, size_before);
 	follow_control(pump, now_ns);
 	if (now_ns >= pump->next_survey_ns) {
 		pump->engine->type->count_losses(pump->engine, &pump->events, false);

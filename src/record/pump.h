@@ -3,6 +3,7 @@
 #include "record/control.h"
 #include "record/engine.h"
 #include "record/scout.h"
+#include "record/wall/lookout.h"
 #include "record/worker.h"
 #include <stdatomic.h>
 
@@ -12,6 +13,8 @@ struct sonde_pump {
 	struct sonde_engine *engine;
 	/// NULL for a launched command.
 	struct sonde_scout *scout;
+	/// NULL without --wall.
+	struct sonde_lookout *lookout;
 	struct sonde_worker *worker;
 	struct sonde_notices notices;
 	/// Sampling starts and ends then, by the monotonic clock.

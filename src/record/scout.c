@@ -49,9 +49,10 @@ static void *run(void *argument)
 	return NULL;
 }
 
-static void announce(struct sonde_buffer *events, enum sonde_event_kind kind, int32_t pid)
+static void announce(struct sonde_buffer *events, enum sonde_event_kind kind, int32_t pid,
+		     int32_t tid)
 {
-	struct sonde_event header = { 0, kind, sonde_monotonic_ns(), { pid, pid } };
+	struct sonde_event header = { 0, kind, sonde_monotonic_ns(), { pid, tid } };
 	sonde_event_add(events, header, sizeof header);
 }
 
@@ -61,7 +62,7 @@ static struct sonde_error *admit(struct sonde_scout *scout, struct sonde_buffer 
 {
 	struct sonde_error *first = NULL;
 	sonde_vector_each(pid, &scout->news.left)
-		announce(events, SONDE_EVENT_GAP, *pid);
+		announce(events, SONDE_EVENT_GAP, *pid, 0);
 	sonde_vector_each(pid, &scout->news.joined) {
 		SONDE_AUTO(sonde_error)
 		error = scout->is_watching_cpus
@@ -69,7 +70,7 @@ static struct sonde_error *admit(struct sonde_scout *scout, struct sonde_buffer 
 				: scout->engine->type->watch_task(scout->engine, *pid, 0);
 		bool is_foreign = error && (error->code == EACCES || error->code == EPERM);
 		if (!error) {
-			announce(events, SONDE_EVENT_JOIN, *pid);
+			announce(events, SONDE_EVENT_JOIN, *pid, 0);
 			++*ret_count;
 		} else if (!first && error->code != ESRCH &&
 			   !(is_foreign && scout->targets->options->is_everything)) {
@@ -120,7 +121,7 @@ static struct sonde_error *watch_named_tasks(const struct sonde_scout *scout, bo
 		if (sonde_proc_status_of(task->tid ?: task->pid).birth != task->birth)
 			return sonde_error_new("%d ended while sonde attached to it",
 					       task->tid ?: task->pid);
-		announce(events, SONDE_EVENT_JOIN, task->pid);
+		announce(events, SONDE_EVENT_JOIN, task->pid, task->tid);
 	}
 	return NULL;
 }

@@ -14,6 +14,8 @@ struct sonde_session {
 	struct sonde_targets targets;
 	struct sonde_engine *engine;
 	struct sonde_scout *scout;
+	/// It has no engine without --wall.
+	struct sonde_lookout lookout;
 	/// Those from before the pump runs.
 	struct sonde_buffer events;
 	struct sonde_profile *profile;
@@ -56,6 +58,7 @@ static struct sonde_error *open_engine(struct sonde_session *session)
 		.triggers = &options->triggers,
 		.starts_at_exec = options->command != NULL,
 		.samples_from_exec = options->command && samples_at_once(options),
+		.reports_switches = options->measures_wall_time,
 		.buffer_size = options->buffer_size,
 		.notices = options->notices,
 	};
@@ -65,6 +68,17 @@ static struct sonde_error *open_engine(struct sonde_session *session)
 							 session->control.child.pid, 0);
 	return sonde_scout_start(&session->targets, session->engine, options->notices,
 				 &session->events, &session->scout);
+}
+
+static void start_wall_time(struct sonde_session *session)
+{
+	int64_t period_ns = sonde_triggers_clock(&session->options->triggers)->period;
+	sonde_observer_measure_wall_time(session->observer, period_ns);
+	session->lookout = (struct sonde_lookout){ session->engine,
+						   sonde_arch_named(sonde_profile_fact(
+							   session->profile, SONDE_FACT_ARCH)),
+						   period_ns, session->options->notices };
+	sonde_lookout_follow(&session->lookout, &session->events, 0);
 }
 
 struct sonde_error *sonde_session_open(const struct sonde_session_options *options,
@@ -84,6 +98,8 @@ struct sonde_error *sonde_session_open(const struct sonde_session_options *optio
 	session->standby_threads = sonde_claim_resources() ? 0 : STANDBY_THREADS;
 	SONDE_TRY(open_engine(session));
 	describe(session);
+	if (options->measures_wall_time)
+		start_wall_time(session);
 	// The targets' mappings are read before any sample can wait for that.
 	sonde_observer_take(session->observer, &session->events, INT64_MAX);
 	sonde_observer_apply(session->observer, SIZE_MAX);
@@ -95,6 +111,7 @@ void sonde_session_destroy(struct sonde_session *session)
 {
 	sonde_scout_guard(&session->scout);
 	sonde_engine_guard(&session->engine);
+	sonde_lookout_deinit(&session->lookout);
 	sonde_targets_deinit(&session->targets);
 	sonde_buffer_deinit(&session->events);
 	sonde_observer_guard(&session->observer);
@@ -133,6 +150,8 @@ static struct sonde_error *start(struct sonde_session *session, struct sonde_pum
 		SONDE_TRY(sonde_child_release(&session->control.child));
 	else if (pump->is_sampling)
 		session->engine->type->set_sampling(session->engine, true);
+	if (pump->lookout)
+		sonde_lookout_set_sampling(pump->lookout, pump->is_sampling, &pump->events);
 	session->has_started = true;
 	pump->start_ns = sonde_saturating_add(sonde_monotonic_ns(), options->delay_ns);
 	pump->deadline_ns = sonde_saturating_add(pump->start_ns, options->duration_ns ?: INT64_MAX);
@@ -158,7 +177,11 @@ struct sonde_error *sonde_session_record(struct sonde_session *session, struct s
 {
 	struct sonde_engine *engine = session->engine;
 	SONDE_SCOPED(sonde_pump)
-	pump = { &session->control, engine, session->scout, .notices = session->options->notices,
+	pump = { &session->control,
+		 engine,
+		 session->scout,
+		 session->lookout.engine ? &session->lookout : NULL,
+		 .notices = session->options->notices,
 		 .deadline_ns = INT64_MAX };
 	sonde_profile_cover(session->profile, sonde_monotonic_ns());
 	SONDE_TRY(sonde_worker_start(session->observer, session->profile, sink,

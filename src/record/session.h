@@ -17,6 +17,8 @@ struct sonde_session_options {
 	/// The duration, or 0 for no limit, counts from the end of the delay.
 	int64_t delay_ns, duration_ns;
 	bool starts_paused;
+	/// The triggers then include the clock.
+	bool measures_wall_time;
 	/// Send a launched command SIGTERM when the duration is over.
 	bool terminates;
 	/// A descriptor on which a line stops the recording, or -1.

@@ -49,6 +49,23 @@ static bool list_folder(struct sonde_buffer *out, int tracefs, const char *group
 	return count > 0;
 }
 
+/// NULL if there is no such file. The caller frees it.
+static char *read_file_of(int tracefs, const char *name, const char *file)
+{
+	int group_size = (int)strcspn(name, ":");
+	return sonde_proc_read("/proc/self/fd/%d/events/%.*s/%s/%s", tracefs, group_size, name,
+			       name + group_size + 1, file);
+}
+
+size_t sonde_tracepoint_field_offset(const char *name, const char *declaration)
+{
+	SONDE_AUTO_CLOSE int tracefs = open_tracefs();
+	SONDE_AUTO_FREE char *format = read_file_of(tracefs, name, "format");
+	SONDE_AUTO_FREE char *start = sonde_format("field:%s;\toffset:", declaration);
+	const char *field = format ? strstr(format, start) : NULL;
+	return field ? strtoul(field + strlen(start), NULL, 10) : 0;
+}
+
 struct sonde_error *sonde_tracepoint_find(const char *name, uint64_t *ret)
 {
 	SONDE_AUTO_CLOSE int tracefs = open_tracefs();
@@ -56,15 +73,12 @@ struct sonde_error *sonde_tracepoint_find(const char *name, uint64_t *ret)
 		return sonde_error_advise(
 			sonde_error_new("the kernel's tracepoints cannot be listed"),
 			"They need root, and in a container the host's /sys/kernel/tracing.");
-	SONDE_AUTO_FREE char *group = sonde_strdup(name);
-	char *point = group;
-	strsep(&point, ":");
-	SONDE_AUTO_FREE char *id =
-		sonde_proc_read("/proc/self/fd/%d/events/%s/%s/id", tracefs, group, point);
+	SONDE_AUTO_FREE char *id = read_file_of(tracefs, name, "id");
 	if (id) {
 		*ret = strtoull(id, NULL, 10);
 		return NULL;
 	}
+	SONDE_AUTO_FREE char *group = sonde_format("%.*s", (int)strcspn(name, ":"), name);
 	SONDE_SCOPED(sonde_buffer) names = { 0 };
 	struct sonde_error *error = sonde_error_new("the kernel has no such tracepoint");
 	if (group[0] && list_folder(&names, tracefs, group))

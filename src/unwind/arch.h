@@ -19,6 +19,10 @@ struct sonde_arch {
 	/// Works out a rule for code without tables. `svma` is the next instruction to run.
 	bool (*infer_rule)(const struct sonde_elf *elf, uint64_t svma, bool is_return_address,
 			   struct sonde_rule *ret);
+	/// How far above the stack pointer the frame pointer is at `svma`, if the function's code
+	/// shows that this never varies; else -1.
+	int32_t (*find_frame_pointer)(const struct sonde_elf *elf, uint64_t function_svma,
+				      uint64_t svma);
 };
 
 extern const struct sonde_arch sonde_arch_x86_64;

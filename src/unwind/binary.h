@@ -19,6 +19,8 @@ struct sonde_site {
 	uint64_t svma, function_svma;
 	/// Whether a real return address can lead here.
 	bool is_plausible;
+	/// As find_frame_pointer() in struct sonde_arch gives it, plus two; 0 until it is asked.
+	int32_t frame_pointer_place;
 	/// Its id in the profile; 0 until a stack is stored with it.
 	uint32_t location;
 };

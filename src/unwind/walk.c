@@ -128,6 +128,24 @@ static bool has_checked_frame_pointer(const struct walk *walk)
 	return true;
 }
 
+/// Of a blocked thread, /proc gives only the stack pointer and the pc.
+static bool recover_frame_pointer(struct walk *walk, const struct sonde_binary *binary,
+				  struct sonde_site *site, uint64_t svma)
+{
+	const struct sonde_arch *arch = walk->snapshot->arch;
+	if (site->frame_pointer_place == 0)
+		site->frame_pointer_place =
+			2 + (binary->elf ? arch->find_frame_pointer(binary->elf,
+								    site->function_svma, svma)
+					 : -1);
+	if (site->frame_pointer_place < 2)
+		return false;
+	walk->registers.values[arch->fp] =
+		walk->registers.values[arch->sp] + (uint64_t)(site->frame_pointer_place - 2);
+	walk->registers.known |= 1U << arch->fp;
+	return true;
+}
+
 static const char *why_memory_lacks(const struct sonde_snapshot *snapshot)
 {
 	return snapshot->is_stack_capped ? SONDE_CAUSE_COPY_LIMIT : SONDE_CAUSE_STACK_UNREADABLE;
@@ -172,6 +190,11 @@ const char *sonde_walk(const struct sonde_address_space *space,
 			return NULL;
 		if (walk.registers.values[arch->sp] - snapshot->stack.start > snapshot->stack.size)
 			return SONDE_CAUSE_STACK_SWITCH;
+		if (SONDE_UNLIKELY(!is_known(&walk.registers, arch->fp)) &&
+		    rule->cfa.kind == SONDE_VALUE_IS_REGISTER && rule->cfa.source == arch->fp &&
+		    !is_known(&snapshot->registers, arch->fp) &&
+		    !recover_frame_pointer(&walk, mapping->binary, site, pc - mapping->bias))
+			return SONDE_CAUSE_NO_REGISTERS;
 
 		enum sonde_evaluation result = step(&walk, rule);
 		if (result != SONDE_EVALUATED)

@@ -37,6 +37,7 @@ sources += files(
   'row_writer.c',
   'summary.c',
   'table.c',
+  'waits.c',
   'web/html.c',
   'web/http.c',
   'web/site.c',

@@ -1,4 +1,5 @@
 #include "view/report.h"
+#include "view/waits.h"
 
 static void put_function(struct sonde_json *json, struct sonde_function_texts texts)
 {
@@ -167,6 +168,7 @@ void sonde_write_report_json(struct sonde_output *output, const struct sonde_rep
 	sonde_json_put_int(&json, "idle_samples", report->quality.idle_samples);
 	put_description(&json, report);
 	sonde_put_quality(&json, &report->quality);
+	sonde_put_waits(&json, report->profile);
 	put_table(&json, "processes", report, SONDE_BY_PROCESS);
 	put_table(&json, "threads", report, SONDE_BY_THREAD);
 	put_table(&json, "modules", report, SONDE_BY_MODULE);

@@ -4,6 +4,7 @@
 #include "view/report.h"
 #include "view/summary.h"
 #include "view/table.h"
+#include "view/waits.h"
 #include <inttypes.h>
 
 enum {
@@ -299,5 +300,7 @@ void sonde_add_report(struct sonde_page *page, const struct sonde_report *report
 	else
 		add_rows(page, report);
 	add_footer(page, report);
+	if (report->options.shape == SONDE_REPORT_TABLE)
+		sonde_add_waits(page, report->profile);
 	sonde_add_unseen_reminder(page, &report->quality);
 }

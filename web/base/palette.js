@@ -23,7 +23,10 @@ const USUAL_HUES = [
   [/^JavaScript$/, YELLOW],
   [/^JIT$/, MINT],
   [/^(GC|Waiting)/, PINK],
-  [/^(Idle|Blocked)$/, GREY],
+  [/^Blocked on a lock$/, YELLOW],
+  [/^Blocked on I\/O$/, MINT],
+  [/^Blocked$/, SLATE],
+  [/^(Idle|Sleeping)$/, GREY],
   [/^Other$/, SLATE],
 ];
 

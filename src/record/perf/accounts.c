@@ -71,6 +71,8 @@ void sonde_perf_settle(const struct sonde_perf_accounts *accounts,
 		const struct perf_event_attr *sampler = &watch->attributes.samplers[i];
 		struct sonde_perf_reading reading = sonde_perf_watch_read(watch, i);
 		lost += reading.lost;
+		if (i >= watch->attributes.trigger_count)
+			continue;
 		bool is_clock = sampler->type == PERF_TYPE_SOFTWARE &&
 				sampler->config == PERF_COUNT_SW_CPU_CLOCK;
 		// A whole CPU's clock also runs while it is idle.

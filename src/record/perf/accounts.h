@@ -5,8 +5,9 @@
 /// All zeros is an empty account.
 struct sonde_perf_accounts {
 	/// For each trigger. It includes those that were dropped afterwards.
-	int64_t taken[SONDE_MAX_TRIGGERS];
-	int64_t ring_losses, queue_losses, lost_records, started_threads, ended_threads;
+	int64_t taken[SONDE_PERF_MAX_SAMPLERS];
+	int64_t ring_losses, queue_losses, lost_records, lost_switches, started_threads,
+		ended_threads;
 	bool was_throttled;
 };
 

@@ -9,6 +9,7 @@
 
 /// A record's size has 16 bits. The kernel trims the copy to fit.
 enum { MAX_STACK_COPY = 65528 };
+enum { SWITCH_STACKS_PER_SECOND = 499, SWITCH_STACK_COPY = 32 << 10 };
 /// PERF_FORMAT_LOST, which headers before Linux 6.0 lack.
 enum { FORMAT_LOST = 1 << 4 };
 
@@ -30,7 +31,7 @@ struct perf_event_attr sonde_perf_idle_attributes(void)
 					 .clockid = CLOCK_MONOTONIC };
 }
 
-static bool is_accepted(struct perf_event_attr attributes)
+bool sonde_perf_is_accepted(struct perf_event_attr attributes)
 {
 	attributes.disabled = true;
 	SONDE_AUTO_CLOSE int fd = sonde_perf_open(&attributes, 0, -1, 0);
@@ -82,7 +83,7 @@ static struct perf_event_attr tracker_attributes(void)
 
 static void take_if_accepted(struct perf_event_attr *attributes, struct perf_event_attr better)
 {
-	if (is_accepted(better))
+	if (sonde_perf_is_accepted(better))
 		*attributes = better;
 }
 
@@ -96,7 +97,7 @@ static struct sonde_error *choose_model(const struct sonde_arch **ret_arch,
 	if (!*ret_arch)
 		return sonde_error_new("sonde cannot record on %s machines", system.machine);
 	*ret = sampler_attributes(*ret_arch);
-	if (!is_accepted(*ret))
+	if (!sonde_perf_is_accepted(*ret))
 		return explain_refusal(errno);
 	struct perf_event_attr better = *ret;
 	better.exclude_kernel = false;
@@ -128,7 +129,7 @@ static const char *adapt(const struct sonde_trigger *trigger, struct perf_event_
 	// period.
 	if (trigger->type == PERF_TYPE_TRACEPOINT && trigger->period == 1)
 		sampler->sample_type |= PERF_SAMPLE_PERIOD;
-	if (trigger->is_clock || is_accepted(*sampler))
+	if (trigger->is_clock || sonde_perf_is_accepted(*sampler))
 		return NULL;
 	return errno == EACCES || errno == EPERM ? "only root may sample it"
 						 : "this machine cannot sample it";
@@ -148,12 +149,32 @@ void sonde_perf_list_triggers(struct sonde_buffer *out)
 		sonde_buffer_add_text(out, ", and tracepoints such as sched:sched_switch");
 }
 
+static struct sonde_error *choose_for_switches(const struct sonde_engine_options *options,
+					       struct perf_event_attr model,
+					       struct sonde_perf_attributes *ret)
+{
+	if (!sonde_perf_choose_switcher(&ret->switcher))
+		return sonde_error_os(errno, "the kernel reports no context switches");
+	ret->switcher.attributes.enable_on_exec = options->samples_from_exec;
+	// A stack for every switch would cost more than the switch. The kernel thins them out to a
+	// rate, and says what each stands for. Long waits that it skips are read through /proc.
+	model.config = PERF_COUNT_SW_CONTEXT_SWITCHES;
+	model.freq = true;
+	model.sample_freq = SWITCH_STACKS_PER_SECOND;
+	model.sample_type |= PERF_SAMPLE_PERIOD;
+	model.sample_stack_user = SWITCH_STACK_COPY;
+	model.enable_on_exec = options->samples_from_exec;
+	if (!model.exclude_kernel && sonde_perf_is_accepted(model))
+		ret->samplers[ret->sampler_count++] = model;
+	return NULL;
+}
+
 struct sonde_error *sonde_perf_choose_attributes(const struct sonde_engine_options *options,
 						 struct sonde_perf_attributes *ret)
 {
 	struct perf_event_attr model = { 0 };
 	SONDE_TRY(choose_model(&ret->arch, &model));
-	ret->sampler_count = options->triggers->count;
+	ret->sampler_count = ret->trigger_count = options->triggers->count;
 	for (size_t i = 0; i < ret->sampler_count; i++) {
 		ret->samplers[i] = model;
 		const char *reason = adapt(&options->triggers->items[i], &ret->samplers[i]);
@@ -162,6 +183,8 @@ struct sonde_error *sonde_perf_choose_attributes(const struct sonde_engine_optio
 				"-e %s: %s", options->triggers->items[i].name, reason));
 		ret->samplers[i].enable_on_exec = options->samples_from_exec;
 	}
+	if (options->reports_switches)
+		SONDE_TRY(choose_for_switches(options, model, ret));
 	ret->tracker = tracker_attributes();
 	struct perf_event_attr better = ret->tracker;
 	better.build_id = true; // Linux 5.12

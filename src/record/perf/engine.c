@@ -1,4 +1,5 @@
 #include "record/perf/engine.h"
+#include "base/clock.h"
 #include "profile/causes.h"
 #include "record/perf/accounts.h"
 #include "record/perf/records.h"
@@ -48,7 +49,11 @@ static struct sonde_error *open_engine(const struct sonde_engine_options *option
 			sonde_perf_expected_gap_ns(options->triggers) * capacity / 6;
 		sonde_vector_push(&engine->fds, cpu->samples.fd);
 		sonde_vector_push(&engine->fds, cpu->tracked.fd);
+		if (cpu->switches.control)
+			sonde_vector_push(&engine->fds, cpu->switches.fd);
 	}
+	engine->takes_stacks_at_switches =
+		perf->watch.attributes.sampler_count > perf->watch.attributes.trigger_count;
 	*ret = SONDE_MOVE(engine);
 	return NULL;
 }
@@ -84,7 +89,7 @@ static int64_t read_lost_count(const struct sonde_ring *ring)
 static uint64_t sampler_key(int32_t tid, int cpu, size_t trigger)
 {
 	return sonde_map_pair((uint32_t)tid,
-			      (uint32_t)cpu * SONDE_MAX_TRIGGERS + (uint32_t)trigger);
+			      (uint32_t)cpu * SONDE_PERF_MAX_SAMPLERS + (uint32_t)trigger);
 }
 
 static bool is_duplicate(struct perf_engine *perf, const struct sonde_perf_sample_head *head,
@@ -176,6 +181,18 @@ static void drain_tracked(struct perf_engine *perf, struct sonde_ring *ring,
 				     perf->accounts.lost_records);
 }
 
+static void drain_switches(struct perf_engine *perf, struct sonde_ring *ring,
+			   struct sonde_buffer *events, size_t limit)
+{
+	int64_t lost = ring->control ? sonde_perf_drain_switches(&perf->watch.attributes.switcher,
+								 ring, events, limit)
+				     : 0;
+	perf->accounts.lost_switches += lost;
+	if (lost > 0)
+		sonde_event_add_loss(events, sonde_monotonic_ns(), SONDE_LOSS_RECORDS,
+				     SONDE_CAUSE_SWITCHES_LOST, perf->accounts.lost_switches);
+}
+
 static void forget_thread(struct perf_engine *perf, int32_t tid)
 {
 	sonde_map_set(&perf->watch.followed, (uint32_t)tid, 0);
@@ -191,6 +208,8 @@ static void drain(struct sonde_engine *engine, struct sonde_buffer *events, size
 		drain_samples(perf, cpu, events, limit);
 	sonde_vector_each(cpu, &perf->watch.cpus)
 		drain_tracked(perf, &cpu->tracked, events);
+	sonde_vector_each(cpu, &perf->watch.cpus)
+		drain_switches(perf, &cpu->switches, events, limit);
 	while (perf->ended_tids.count > 0)
 		forget_thread(perf, perf->ended_tids.items[--perf->ended_tids.count]);
 }

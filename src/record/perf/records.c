@@ -41,7 +41,10 @@ void sonde_perf_add_sample(const struct sonde_perf_attributes *attributes, uint3
 	const struct perf_event_attr *sampler = &attributes->samplers[trigger];
 	bool is_user = (head->header.misc & PERF_RECORD_MISC_CPUMODE_MASK) == PERF_RECORD_MISC_USER;
 	struct sonde_sample_event sample = {
-		.event = { 0, SONDE_EVENT_SAMPLE, head->time_ns, head->task },
+		.event = { 0,
+			   trigger < attributes->trigger_count ? SONDE_EVENT_SAMPLE
+							       : SONDE_EVENT_SWITCH_STACK,
+			   head->time_ns, head->task },
 		.weight = (int64_t)sampler->sample_period,
 		.trigger = trigger,
 		.cpu = cpu,

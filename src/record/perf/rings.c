@@ -10,6 +10,7 @@ enum {
 	MAX_RING_SIZE = 16 << 20,
 	MAX_TOTAL_RING_SIZE = 256 << 20,
 	MAX_TRACKER_RING_SIZE = 256 << 10,
+	MAX_SWITCH_RING_SIZE = 2 << 20,
 };
 
 /// How long the draining thread may be kept from running before samples are lost.
@@ -29,11 +30,13 @@ void sonde_perf_cpus_deinit(struct sonde_perf_cpus *cpus)
 	sonde_vector_each(cpu, cpus) {
 		sonde_ring_close(&cpu->samples);
 		sonde_ring_close(&cpu->tracked);
+		sonde_ring_close(&cpu->switches);
 	}
 	sonde_vector_deinit(cpus);
 }
 
-static int open_rings_of_size(struct sonde_perf_cpus *cpus, int cpu_count, size_t size)
+static int open_rings_of_size(struct sonde_perf_cpus *cpus, int cpu_count, size_t size,
+			      bool has_switches)
 {
 	size_t tracker_size = SONDE_MIN(size / 16, MAX_TRACKER_RING_SIZE);
 	tracker_size = SONDE_MAX(tracker_size, (size_t)getpagesize());
@@ -41,6 +44,9 @@ static int open_rings_of_size(struct sonde_perf_cpus *cpus, int cpu_count, size_
 		struct sonde_perf_cpu cpu = { .number = number };
 		int code = sonde_ring_open(number, size, &cpu.samples)
 				   ?: sonde_ring_open(number, tracker_size, &cpu.tracked);
+		if (code == 0 && has_switches)
+			code = sonde_ring_open(number, SONDE_MIN(size / 2, MAX_SWITCH_RING_SIZE),
+					       &cpu.switches);
 		if (code == ENODEV) // offline
 			continue;
 		sonde_vector_push(cpus, cpu);
@@ -83,7 +89,9 @@ struct sonde_error *sonde_perf_cpus_open(struct sonde_perf_cpus *cpus,
 	int cpu_count = (int)sysconf(_SC_NPROCESSORS_CONF), code;
 	size_t size = choose_size(options, cpu_count);
 	// Locked memory is shared with the user's other recordings, so only trying tells.
-	while ((code = open_rings_of_size(cpus, cpu_count, size)) == EPERM || code == ENOMEM) {
+	while ((code = open_rings_of_size(cpus, cpu_count, size, options->reports_switches)) ==
+		       EPERM ||
+	       code == ENOMEM) {
 		if (size == MIN_RING_SIZE)
 			return sonde_error_advise(
 				sonde_error_new(

@@ -1,4 +1,4 @@
-// record/perf/rings.h: two rings for each CPU, as large as is useful and allowed.
+// record/perf/rings.h: each CPU's rings, as large as is useful and allowed.
 #pragma once
 #include "record/engine.h"
 #include "record/perf/ring.h"
@@ -8,7 +8,8 @@ enum { SONDE_PERF_SAMPLE_SIZE = 64 << 10 };
 
 struct sonde_perf_cpu {
 	int number;
-	struct sonde_ring samples, tracked;
+	/// `switches` is open only if they are reported.
+	struct sonde_ring samples, tracked, switches;
 };
 
 struct sonde_perf_cpus {

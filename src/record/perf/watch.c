@@ -14,7 +14,8 @@ enum { IS_SAMPLED = 1, IS_SAMPLED_ALONE, IS_ONLY_TRACKED };
 
 static size_t fds_per_cpu(const struct sonde_perf_watch *watch)
 {
-	return 1 + watch->attributes.sampler_count;
+	return 1 + watch->attributes.sampler_count +
+	       (watch->attributes.switcher.attributes.size != 0);
 }
 
 static void close_attachment(const struct sonde_perf_watch *watch,
@@ -39,16 +40,20 @@ static int open_event(struct sonde_perf_watch *watch, const struct subject *subj
 {
 	if (position == 0 ? !subject->is_tracked : subject->sampling == SAMPLES_NOTHING)
 		return 0;
-	struct perf_event_attr attributes =
-		position ? watch->attributes.samplers[position - 1] : watch->attributes.tracker;
+	bool is_switcher = position > watch->attributes.sampler_count;
+	struct perf_event_attr attributes = is_switcher ? watch->attributes.switcher.attributes
+					    : position	? watch->attributes.samplers[position - 1]
+							: watch->attributes.tracker;
 	attributes.inherit =
 		subject->is_thread && (!position || subject->sampling != SAMPLES_ALONE);
 	*ret = sonde_perf_open(&attributes, subject->tid, cpu->number, subject->flags);
-	const struct sonde_ring *ring = position ? &cpu->samples : &cpu->tracked;
+	const struct sonde_ring *ring = is_switcher ? &cpu->switches
+					: position  ? &cpu->samples
+						    : &cpu->tracked;
 	if (*ret < 0 || ioctl(*ret, PERF_EVENT_IOC_SET_OUTPUT, ring->fd) != 0)
 		return errno;
 	uint64_t id;
-	if (position && watch->attributes.sampler_count > 1) {
+	if (ring == &cpu->samples && watch->attributes.sampler_count > 1) {
 		if (ioctl(*ret, PERF_EVENT_IOC_ID, &id) != 0)
 			return errno;
 		sonde_map_set(&watch->trigger_of_id, id, (uint32_t)position);
@@ -158,6 +163,7 @@ void sonde_perf_watch_set_sampling(struct sonde_perf_watch *watch, bool is_on)
 {
 	for (size_t i = 0; i < watch->attributes.sampler_count; i++)
 		watch->attributes.samplers[i].disabled = !is_on;
+	watch->attributes.switcher.attributes.disabled = !is_on;
 	sonde_vector_each(attachment, &watch->attachments)
 		for (size_t i = 0; i < watch->cpus.count * fds_per_cpu(watch); i++)
 			if (i % fds_per_cpu(watch) != 0 && attachment->fds[i] >= 0)

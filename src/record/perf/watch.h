@@ -7,7 +7,7 @@
 
 /// The events of one thread, or of a cgroup or the machine.
 struct sonde_perf_attachment {
-	/// CPU by CPU, the tracker and then the samplers; -1 where there is none.
+	/// CPU by CPU, the tracker, the samplers and the switcher; -1 where there is none.
 	int *fds;
 	bool is_of_thread;
 };
@@ -22,7 +22,7 @@ struct sonde_perf_watch {
 	struct sonde_perf_cpus cpus;
 	SONDE_VECTOR(struct sonde_perf_attachment) attachments;
 	/// Of the attachments that were closed.
-	struct sonde_perf_reading retired[SONDE_MAX_TRIGGERS];
+	struct sonde_perf_reading retired[SONDE_PERF_MAX_SAMPLERS];
 	/// The threads that have a tracker, their own or an inherited one.
 	struct sonde_map followed;
 	/// With several triggers: from a sampler's id to one more than its position.

@@ -243,3 +243,35 @@ bool sonde_x86_64_infer_rule(const struct sonde_elf *elf, uint64_t svma, bool is
 	search.may_pass_calls = true;
 	return find_return(&search, ret);
 }
+
+/// Whether any instruction that can run moves the stack pointer by an amount that the code does not
+/// show: alloca, alignment, or a loop that probes a large frame page by page.
+static bool has_varying_frame(const struct sonde_elf *elf, uint64_t function_svma)
+{
+	enum { PROBE_SIZE = 4096 };
+	SONDE_SCOPED(search) search = search_from(elf, function_svma, true);
+	while (search_advance(&search)) {
+		struct x86_value before = search.path.machine.registers[X86_RSP];
+		enum x86_flow flow = search_step(&search);
+		struct x86_value after = search.path.machine.registers[X86_RSP];
+		if (after.kind != X86_SUM || after.base != X86_RSP ||
+		    before.offset - after.offset == PROBE_SIZE)
+			return true;
+		// Beyond a tail call lies another function.
+		search.has_path &= flow != X86_FLOW_JUMP || after.offset != 0;
+	}
+	return search.visited.count >= MAX_INSTRUCTIONS;
+}
+
+int32_t sonde_x86_64_find_frame_pointer(const struct sonde_elf *elf, uint64_t function_svma,
+					uint64_t svma)
+{
+	SONDE_SCOPED(search) search = search_from(elf, function_svma, true);
+	if (!reaches(&search, svma) || has_varying_frame(elf, function_svma))
+		return -1;
+	struct x86_value sp = search.path.machine.registers[X86_RSP],
+			 frame = { X86_SUM, X86_RSP, -8 };
+	return x86_value_equals(search.path.machine.registers[X86_RBP], frame)
+		       ? frame.offset - sp.offset
+		       : -1;
+}

@@ -63,4 +63,5 @@ const struct sonde_arch sonde_arch_x86_64 = {
 	.load_perf_registers = load_perf_registers,
 	.follows_call = follows_call,
 	.infer_rule = sonde_x86_64_infer_rule,
+	.find_frame_pointer = sonde_x86_64_find_frame_pointer,
 };

@@ -10,3 +10,5 @@ enum { X86_CALLEE_SAVED = 1 << X86_RBX | 1 << X86_RBP | 0xf << 12 };
 /// See `infer_rule` in struct sonde_arch.
 bool sonde_x86_64_infer_rule(const struct sonde_elf *elf, uint64_t svma, bool is_return_address,
 			     struct sonde_rule *ret);
+int32_t sonde_x86_64_find_frame_pointer(const struct sonde_elf *elf, uint64_t function_svma,
+					uint64_t svma);
