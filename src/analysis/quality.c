@@ -213,6 +213,14 @@ static int compare_causes(const void *a, const void *b)
 			  ?: strcmp(left->cause, right->cause);
 }
 
+const char *sonde_featured_metric(const struct sonde_profile *profile)
+{
+	bool is_ours = sonde_profile_fact(profile, SONDE_FACT_ENGINE)[0] != 0;
+	return is_ours && sonde_profile_find_metric(profile, SONDE_METRIC_WALL) >= 0
+		       ? SONDE_METRIC_WALL
+		       : NULL;
+}
+
 struct sonde_quality sonde_quality_of(const struct sonde_tally *tally,
 				      const struct sonde_profile *profile)
 {
@@ -225,6 +233,7 @@ struct sonde_quality sonde_quality_of(const struct sonde_tally *tally,
 		.samples = tally->samples,
 		.cpu_ns = tally->cpu_ns,
 		.interval_ns = profile->interval_ns,
+		.featured_metric = sonde_featured_metric(profile),
 		.is_filtered = sonde_profile_fact(profile, SONDE_FACT_FILTER)[0] != 0,
 	};
 	if (profile->start_ns != SONDE_NO_TIME && profile->end_ns > profile->start_ns)

@@ -66,10 +66,14 @@ struct sonde_quality {
 	/// A filter left samples out, so losses are those of more than the samples counted here.
 	bool is_filtered;
 	struct sonde_flaw flaws[SONDE_FLAW_KIND_COUNT];
+	/// The metric that the recording was made for, if that is not its default one; else NULL.
+	const char *featured_metric;
 	/// The metrics that count events and have a total.
 	SONDE_VECTOR(struct sonde_named_total) totals;
 };
 
+/// As `featured_metric` above.
+const char *sonde_featured_metric(const struct sonde_profile *profile);
 /// Judges the tally by the profile's names and losses as they are now.
 struct sonde_quality sonde_quality_of(const struct sonde_tally *tally,
 				      const struct sonde_profile *profile);

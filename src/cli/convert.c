@@ -180,8 +180,10 @@ static struct sonde_error *convert(const struct settings *settings,
 	if (settings->output)
 		SONDE_TRY(sonde_inputs_protect(&inputs, settings->output));
 	SONDE_TRY(sonde_inputs_load(&inputs, &settings->input));
-	if (format == &html_format)
+	if (format == &html_format) {
+		sonde_inputs_feature(&inputs, &settings->input);
 		return write_html(settings, &inputs);
+	}
 	struct sonde_write_options options = { .metric = inputs.profile->default_metric,
 					       .thread_prefix = settings->thread_prefix,
 					       .notices = sonde_console_notices(),

@@ -200,6 +200,14 @@ struct sonde_error *sonde_inputs_load(struct sonde_inputs *inputs,
 	return sonde_error_prefix(narrow(&inputs->profile, settings), "%s", inputs->title);
 }
 
+void sonde_inputs_feature(struct sonde_inputs *inputs, const struct sonde_input_settings *settings)
+{
+	const char *featured = settings->metric ? NULL : sonde_featured_metric(inputs->profile);
+	if (featured)
+		inputs->profile->default_metric =
+			(uint32_t)sonde_profile_find_metric(inputs->profile, featured);
+}
+
 void sonde_inputs_deinit(struct sonde_inputs *inputs)
 {
 	sonde_vector_deinit(&inputs->paths);

@@ -42,4 +42,6 @@ SONDE_MUST_USE struct sonde_error *sonde_inputs_protect(const struct sonde_input
 /// It fails if that leaves no samples.
 SONDE_MUST_USE struct sonde_error *sonde_inputs_load(struct sonde_inputs *inputs,
 						     const struct sonde_input_settings *settings);
+/// Unless a metric was asked for, chooses the one that the recording was made for.
+void sonde_inputs_feature(struct sonde_inputs *inputs, const struct sonde_input_settings *settings);
 void sonde_inputs_deinit(struct sonde_inputs *inputs);

@@ -30,7 +30,10 @@ static struct sonde_error *flush_capture(void *context, const struct sonde_profi
 	struct capture *capture = context;
 	struct sonde_error *error = sonde_capture_writer_flush(capture->writer, profile, is_last);
 	if (!error) {
-		sonde_tally_add(&capture->tally, profile);
+		// The summary is of CPU samples, even if their lack makes another metric the
+		// default.
+		if (profile->default_metric == 0)
+			sonde_tally_add(&capture->tally, profile);
 		return NULL;
 	}
 	error = sonde_error_prefix(error, "%s", capture->file.path);
@@ -93,7 +96,7 @@ static struct sonde_error *record(const struct sonde_record_settings *settings,
 	if (!sonde_session_has_started(session))
 		sonde_output_file_discard(&capture.file);
 	SONDE_TRY(error);
-	if (capture.tally.samples > 0)
+	if (capture.tally.samples > 0 || sonde_featured_metric(sonde_session_profile(session)))
 		*ret_path = sonde_strdup(capture.file.path);
 	SONDE_SCOPED(sonde_quality)
 	quality = sonde_quality_of(&capture.tally, sonde_session_profile(session));

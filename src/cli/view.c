@@ -80,6 +80,7 @@ struct sonde_error *sonde_view_files(const struct sonde_view_settings *settings,
 	SONDE_AUTO(sonde_http_server) server = NULL;
 	SONDE_TRY(sonde_http_listen((uint16_t)settings->port, &server));
 	SONDE_TRY(sonde_inputs_load(&inputs, &settings->input));
+	sonde_inputs_feature(&inputs, &settings->input);
 	SONDE_AUTO(sonde_explorer) explorer = NULL;
 	SONDE_AUTO(sonde_output) firefox = sonde_output_to_memory();
 	SONDE_TRY(settings->is_for_firefox

@@ -327,5 +327,7 @@ void sonde_observer_finish(struct sonde_observer *observer, int64_t end_ns)
 	if (observer->paused_since_ns)
 		end_pause(observer, end_ns);
 	sonde_ledger_close_all(&observer->wall.ledger, end_ns);
+	if (observer->wall.tasks && observer->stats.processing.count == 0)
+		observer->profile->default_metric = (uint32_t)observer->wall.ledger.metric;
 	sonde_namer_finish(observer->stacks.namer);
 }

@@ -187,11 +187,13 @@ void sonde_add_extent(struct sonde_buffer *out, const struct sonde_quality *qual
 				    sonde_duration_text(quality->duration_ns).text);
 }
 
-static void add_next_command(struct sonde_page *page, const char *path)
+static void add_next_command(struct sonde_page *page, const char *path, const char *metric)
 {
 	SONDE_SCOPED(sonde_buffer) command = { 0 };
 	sonde_buffer_printf(&command, "sonde report %s", path[0] == '-' ? "./" : "");
 	sonde_add_shell_word(&command, path);
+	if (metric)
+		sonde_buffer_printf(&command, " --metric %s", metric);
 	sonde_page_add(page, SONDE_INK_PLAIN, "Next: ");
 	sonde_page_add(page, SONDE_INK_STRONG, sonde_buffer_text(&command));
 	sonde_page_add(page, SONDE_INK_FAINT, "  # or: sonde view");
@@ -209,8 +211,8 @@ void sonde_add_recording_summary(struct sonde_page *page, const struct sonde_qua
 	sonde_page_end_line(page);
 	sonde_add_totals(page, quality);
 	sonde_add_flaws(page, quality);
-	if (quality->samples > 0)
-		add_next_command(page, path);
+	if (quality->samples > 0 || quality->featured_metric)
+		add_next_command(page, path, quality->featured_metric);
 	else if (quality->interval_ns == 0)
 		add_line(
 			page, "", SONDE_INK_WARNING,

@@ -29,11 +29,11 @@ bool sonde_perf_choose_switcher(struct sonde_perf_switcher *ret)
 	better.config = id;
 	better.sample_period = 1;
 	better.sample_type |= PERF_SAMPLE_RAW;
-	better.exclude_kernel = false;
+	better.exclude_kernel = better.context_switch = false;
 	if (!error && shares_ids_with_kernel() && sonde_perf_is_accepted(better))
 		ret->woken_offset = sonde_tracepoint_field_offset(WAKING, "pid_t pid");
-	if (ret->woken_offset)
-		ret->attributes = better;
+	better.disabled = false;
+	ret->waker = better;
 	return sonde_perf_is_accepted(ret->attributes);
 }
 

@@ -1,4 +1,4 @@
-// record/perf/switches.h: the perf event that reports when threads stop and start running and, for
+// record/perf/switches.h: the perf events that report when threads stop and start running and, for
 // root, who wakes them.
 #pragma once
 #include "record/event.h"
@@ -6,6 +6,8 @@
 
 struct sonde_perf_switcher {
 	struct perf_event_attr attributes;
+	/// For whole CPUs, since anything may wake a target.
+	struct perf_event_attr waker;
 	/// Where the woken thread's id lies in a wake-up's data; 0 if wake-ups are not reported.
 	size_t woken_offset;
 };

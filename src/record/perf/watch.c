@@ -226,7 +226,16 @@ struct sonde_error *sonde_perf_watch_open(struct sonde_perf_watch *watch,
 					  const struct sonde_engine_options *options)
 {
 	SONDE_TRY(sonde_perf_choose_attributes(options, &watch->attributes));
-	return sonde_perf_cpus_open(&watch->cpus, options);
+	SONDE_TRY(sonde_perf_cpus_open(&watch->cpus, options));
+	// Without these, waits merely lack their wakers.
+	for (size_t i = 0; watch->attributes.switcher.woken_offset && i < watch->cpus.count; i++) {
+		const struct sonde_perf_cpu *cpu = &watch->cpus.items[i];
+		int fd = sonde_perf_open(&watch->attributes.switcher.waker, -1, cpu->number, 0);
+		sonde_vector_push(&watch->wakers, fd);
+		if (fd >= 0)
+			ioctl(fd, PERF_EVENT_IOC_SET_OUTPUT, cpu->switches.fd);
+	}
+	return NULL;
 }
 
 void sonde_perf_watch_deinit(struct sonde_perf_watch *watch)
@@ -234,6 +243,9 @@ void sonde_perf_watch_deinit(struct sonde_perf_watch *watch)
 	sonde_vector_each(attachment, &watch->attachments)
 		close_attachment(watch, attachment);
 	sonde_vector_deinit(&watch->attachments);
+	sonde_vector_each(fd, &watch->wakers)
+		sonde_close_guard(fd);
+	sonde_vector_deinit(&watch->wakers);
 	sonde_perf_cpus_deinit(&watch->cpus);
 	sonde_map_deinit(&watch->followed);
 	sonde_map_deinit(&watch->trigger_of_id);

@@ -21,6 +21,7 @@ struct sonde_perf_watch {
 	struct sonde_perf_attributes attributes;
 	struct sonde_perf_cpus cpus;
 	SONDE_VECTOR(struct sonde_perf_attachment) attachments;
+	SONDE_VECTOR(int) wakers;
 	/// Of the attachments that were closed.
 	struct sonde_perf_reading retired[SONDE_PERF_MAX_SAMPLERS];
 	/// The threads that have a tracker, their own or an inherited one.

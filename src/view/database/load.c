@@ -98,7 +98,7 @@ static void load_tasks(struct loader *loader)
 		put_text(&processes, title);
 		end_row(&processes);
 	}
-	SONDE_SCOPED(inserter) threads = inserter_for(loader, "threads", 5);
+	SONDE_SCOPED(inserter) threads = inserter_for(loader, "threads", 7);
 	for (uint32_t id = 1; id < profile->threads.count; id++) {
 		SONDE_AUTO_FREE char *title = sonde_profile_thread_title(profile, id);
 		put_id(&threads, id);
@@ -106,6 +106,8 @@ static void load_tasks(struct loader *loader)
 		put_unless(&threads, profile->threads.items[id].tid, SONDE_NO_NUMBER);
 		put_string(&threads, profile->threads.items[id].name);
 		put_text(&threads, title);
+		put_unless(&threads, profile->threads.items[id].start_ns, SONDE_NO_TIME);
+		put_unless(&threads, profile->threads.items[id].end_ns, SONDE_NO_TIME);
 		end_row(&threads);
 	}
 }

@@ -2,7 +2,7 @@
 CREATE TABLE processes (id INTEGER PRIMARY KEY, pid INTEGER, name TEXT, title TEXT);
 CREATE TABLE threads (
   id INTEGER PRIMARY KEY, process_id INTEGER REFERENCES processes, tid INTEGER, name TEXT,
-  title TEXT);
+  title TEXT, start_timestamp INTEGER, end_timestamp INTEGER);
 CREATE TABLE modules (id INTEGER PRIMARY KEY, path TEXT, name TEXT, build_id TEXT);
 CREATE TABLE functions (
   id INTEGER PRIMARY KEY, module_id INTEGER REFERENCES modules, name TEXT, symbol TEXT, file TEXT,
