@@ -11,11 +11,13 @@ import attaching
 import reading
 import recording
 import viewing
+import waiting
 from harness import Bench
 
 SUITES = {
     **recording.SUITES,
     **attaching.SUITES,
+    **waiting.SUITES,
     **reading.SUITES,
     **analysing.SUITES,
     **viewing.SUITES,

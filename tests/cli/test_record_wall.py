@@ -81,8 +81,9 @@ class AnyUser(WallCase):
         self.check_brief_waits()
 
     def test_states_add_up_through_many_switches(self):
-        self.record_wall("pingpong", 20000)
+        stacks, _ = self.record_wall("pingpong", 20000)
         self.check_lifetimes()
+        self.assertEqual(weight(stacks, r"pass_byte;read;.*\[blocked\]"), 0)
 
     def test_waits_survive_export(self):
         stacks, _ = self.record_wall("kinds")

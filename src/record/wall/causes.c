@@ -52,19 +52,21 @@ enum sonde_state sonde_state_in_call(int64_t number, const uint64_t *arguments)
 	return SONDE_STATE_BLOCKED;
 }
 
-/// A call's entry is named as in "__x64_sys_read".
+static bool ends_in(struct sonde_string name, const char *prefix, const char *call)
+{
+	size_t size = strlen(prefix) + strlen(call);
+	const char *ending = name.size >= size ? name.text + name.size - size : NULL;
+	return ending && memcmp(ending, prefix, strlen(prefix)) == 0 &&
+	       memcmp(ending + strlen(prefix), call, strlen(call)) == 0;
+}
+
+/// A call's entry, such as "__x64_sys_read", often jumps on to "ksys_read" or "do_futex".
 static enum sonde_state state_in_function(struct sonde_string name)
 {
-	static const char infix[] = "_sys_";
 	if (sonde_string_is(name, "io_schedule") || sonde_string_is(name, "io_schedule_timeout"))
 		return SONDE_STATE_IO;
-	const char *found = name.size ? memmem(name.text, name.size, infix, strlen(infix)) : NULL;
-	if (!found)
-		return SONDE_STATE_BLOCKED;
-	found += strlen(infix);
-	size_t size = (size_t)(name.text + name.size - found);
 	for (const struct call *call = calls; call < calls + SONDE_COUNT(calls); call++)
-		if (strlen(call->name) == size && memcmp(call->name, found, size) == 0)
+		if (ends_in(name, "sys_", call->name) || ends_in(name, "do_", call->name))
 			return call->state;
 	return SONDE_STATE_BLOCKED;
 }

@@ -7,7 +7,7 @@
 #define LEAST_PIECE_NS (10 * SONDE_MILLISECOND)
 #define PIECE_NS_PER_THREAD (500 * SONDE_MICROSECOND)
 /// A pool keeps this many periods, for the stacks and samples that are yet to draw on it.
-enum { BLOCKED_RESERVE = 32, RUNNING_RESERVE = 3 };
+enum { WAIT_RESERVE = 32, RUNNING_RESERVE = 3 };
 
 static struct sonde_thread_account *account_of(struct sonde_ledger *ledger, uint32_t thread)
 {
@@ -61,8 +61,10 @@ static void drain_pools(struct sonde_ledger *ledger, uint32_t thread, int64_t ti
 			int64_t period_ns)
 {
 	drain_pool(ledger, thread, time_ns, SONDE_STATE_RUNNING, RUNNING_RESERVE * period_ns);
-	drain_pool(ledger, thread, time_ns, SONDE_STATE_RUNNABLE, period_ns > 0);
-	drain_pool(ledger, thread, time_ns, SONDE_STATE_BLOCKED, BLOCKED_RESERVE * period_ns);
+	const bool *is_drawn_on = ledger->accounts.items[thread].is_drawn_on;
+	for (enum sonde_state state = SONDE_STATE_RUNNABLE; state <= SONDE_STATE_BLOCKED; state++)
+		drain_pool(ledger, thread, time_ns, state,
+			   (is_drawn_on[state] ? WAIT_RESERVE : 1) * period_ns);
 }
 
 /// The wait's stack, if it has one, with the state that best describes it.
@@ -89,6 +91,7 @@ static void book(struct sonde_ledger *ledger, uint32_t thread, int64_t time_ns)
 	if (!is_long) {
 		int64_t share_ns = wait.stride ? amount_ns * wait.stride : wait.gap_ns;
 		int64_t drawn_ns = SONDE_MIN(SONDE_MAX(share_ns - amount_ns, 0), *pool);
+		account->is_drawn_on[account->state] = true;
 		*pool -= drawn_ns;
 		amount_ns += drawn_ns;
 	}

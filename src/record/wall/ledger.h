@@ -29,6 +29,8 @@ struct sonde_thread_account {
 	uint32_t waker;
 	/// Time that is in no row yet, by state.
 	int64_t pools[SONDE_STATE_BLOCKED + 1];
+	/// Whether a stack has ever drawn on that pool.
+	bool is_drawn_on[SONDE_STATE_BLOCKED + 1];
 };
 
 /// Set the first three, and leave the rest zero.
