@@ -140,6 +140,13 @@ static const char *naming_remedy(const struct sonde_profile *profile,
 			   strcmp(profile->format, "sonde") != 0 && profile->format[0];
 	if (module->path == 0 || (module->flags & SONDE_MODULE_JIT))
 		return NULL;
+	bool can_be_named = module->build_id && !(module->flags & SONDE_MODULE_KERNEL);
+	if (can_be_named && is_saved_unnamed)
+		return "run sonde symbolize, with --symbols FOLDER if the files are elsewhere";
+	if (can_be_named && (module->flags & SONDE_MODULE_FILE_OFFSETS))
+		return "get a copy of that build, and run: sonde symbolize --symbols FOLDER";
+	if (can_be_named)
+		return "install its debug package (-dbgsym or -dbg) or set DEBUGINFOD_URLS, and run sonde symbolize; its --symbols takes your own debug files";
 	if (is_imported && (is_saved_unnamed ||
 			    (module->flags & (SONDE_MODULE_KERNEL | SONDE_MODULE_FILE_OFFSETS))))
 		return "read or name the profile on the machine that recorded it, as it was then";

@@ -66,7 +66,7 @@ struct sonde_command {
 	/// What may follow the name. An empty item ends each of these lists.
 	const char *usages[4];
 	struct sonde_example examples[8];
-	struct sonde_option_group groups[6];
+	struct sonde_option_group groups[8];
 	/// Paragraphs that close the help, or NULL. They are wrapped to fit.
 	const char *notes;
 	/// Adds a last paragraph that is not known until run time. It may be NULL.
@@ -83,7 +83,8 @@ struct sonde_command {
 extern const struct sonde_command sonde_record_command, sonde_samples_command;
 extern const struct sonde_command sonde_report_command, sonde_convert_command;
 extern const struct sonde_command sonde_view_command, sonde_diff_command;
-extern const struct sonde_command sonde_upload_command;
+extern const struct sonde_command sonde_symbolize_command, sonde_upload_command;
+extern const struct sonde_command sonde_doctor_command;
 
 /// NULL ends the list.
 extern const struct sonde_command *const sonde_commands[];

@@ -7,6 +7,7 @@
 #include "formats/format.h"
 #include "profile/builder.h"
 #include "profile/copy.h"
+#include "symbols/naming.h"
 #include <dirent.h>
 #include <errno.h>
 #include <sys/stat.h>
@@ -33,6 +34,7 @@ const struct sonde_option sonde_input_options[] = {
 	  "take this function out of stacks; its caller gets its time" },
 	{ "just-my-code", 0, SONDE_OPTION_FLAG, FIELD(filter.keeps_only_own_code), NULL,
 	  "fold system, runtime and node_modules frames into their callers" },
+	{ "symbols", 0, SONDE_OPTION_TEXTS, FIELD(symbols), "PATH", SONDE_SYMBOLS_HELP },
 	{ 0 },
 };
 
@@ -116,11 +118,13 @@ struct sonde_error *sonde_inputs_protect(const struct sonde_inputs *inputs, cons
 	return NULL;
 }
 
-static struct sonde_error *read_one(const char *path, struct sonde_profile **ret)
+struct sonde_error *sonde_input_read(const char *path, const struct sonde_symbol_store *symbols,
+				     struct sonde_profile **ret)
 {
 	struct sonde_read_options options = { .notices = sonde_console_notices(),
 					      .progress = sonde_progress_start("reading",
-									       name_of(path)) };
+									       name_of(path)),
+					      .symbols = symbols };
 	struct sonde_error *error = sonde_read_profile(path, &options, ret);
 	sonde_progress_clear();
 	return error;
@@ -152,14 +156,16 @@ static void check_part(const struct sonde_profile *part, const struct sonde_prof
 				?: sonde_profile_text(whole, whole->metrics.items[metric].name));
 }
 
-static struct sonde_error *read_merged(struct sonde_inputs *inputs, const char *metric_name)
+static struct sonde_error *read_merged(struct sonde_inputs *inputs,
+				       const struct sonde_symbol_store *symbols,
+				       const char *metric_name)
 {
 	if (inputs->paths.count == 1)
-		return read_one(inputs->paths.items[0], &inputs->profile);
+		return sonde_input_read(inputs->paths.items[0], symbols, &inputs->profile);
 	inputs->profile = sonde_profile_create();
 	sonde_vector_each(path, &inputs->paths) {
 		SONDE_AUTO(sonde_profile) part = NULL;
-		SONDE_TRY(read_one(*path, &part));
+		SONDE_TRY(sonde_input_read(*path, symbols, &part));
 		struct sonde_selection everything = { 0 };
 		SONDE_TRY(sonde_error_prefix(sonde_profile_copy(inputs->profile, part, &everything),
 					     "%s", name_of(*path)));
@@ -196,7 +202,14 @@ static struct sonde_error *narrow(struct sonde_profile **profile,
 struct sonde_error *sonde_inputs_load(struct sonde_inputs *inputs,
 				      const struct sonde_input_settings *settings)
 {
-	SONDE_TRY(read_merged(inputs, settings->metric));
+	SONDE_AUTO(sonde_symbol_store) symbols = NULL;
+	SONDE_TRY(sonde_symbol_store_open(&settings->symbols, &symbols));
+	SONDE_TRY(read_merged(inputs, symbols, settings->metric));
+	if (symbols) {
+		struct sonde_naming naming = sonde_name_profile(
+			inputs->profile, &(struct sonde_naming_options){ symbols });
+		sonde_naming_deinit(&naming);
+	}
 	return sonde_error_prefix(narrow(&inputs->profile, settings), "%s", inputs->title);
 }
 

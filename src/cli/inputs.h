@@ -2,17 +2,20 @@
 #pragma once
 #include "analysis/filter.h"
 #include "cli/command.h"
+#include "symbols/store.h"
 
 struct sonde_input_settings {
 	struct sonde_filter filter;
 	/// NULL for the profile's default.
 	const char *metric;
+	struct sonde_words symbols;
 };
 
 /// For a group over struct sonde_input_settings.
 extern const struct sonde_option sonde_input_options[];
 
 /// For a command's help.
+#define SONDE_SYMBOLS_HELP "a debug file, binary or Breakpad .sym file, or a folder of them"
 #define SONDE_INPUT_NOTES \
 	"Several files are merged; - is standard input. Without a file, the newest .sonde file " \
 	"in the current folder is read.\n\n" \
@@ -38,7 +41,11 @@ SONDE_MUST_USE struct sonde_error *sonde_inputs_find(struct sonde_inputs *inputs
 /// Fails if writing `output` would destroy one of them.
 SONDE_MUST_USE struct sonde_error *sonde_inputs_protect(const struct sonde_inputs *inputs,
 							const char *output);
-/// Reads, merges and filters them into `profile`, whose default metric is the chosen one.
+/// Reads one file as it is, with a progress bar. `symbols` may be NULL.
+SONDE_MUST_USE struct sonde_error *sonde_input_read(const char *path,
+						    const struct sonde_symbol_store *symbols,
+						    struct sonde_profile **ret);
+/// Reads, merges, names and filters them into `profile`, whose default metric is the chosen one.
 /// It fails if that leaves no samples.
 SONDE_MUST_USE struct sonde_error *sonde_inputs_load(struct sonde_inputs *inputs,
 						     const struct sonde_input_settings *settings);

@@ -4,6 +4,7 @@ sources += files(
   'console.c',
   'convert.c',
   'diff.c',
+  'doctor.c',
   'help.c',
   'inputs.c',
   'options.c',
@@ -14,6 +15,7 @@ sources += files(
   'report.c',
   'samples.c',
   'suggest.c',
+  'symbolize.c',
   'upload.c',
   'view.c',
 )

@@ -1,6 +1,8 @@
 #include "cli/record.h"
 #include "base/clock.h"
 #include "cli/console.h"
+#include "cli/inputs.h"
+#include "cli/upload.h"
 #include "cli/view.h"
 #include "record/engine.h"
 #include <unistd.h>
@@ -56,12 +58,21 @@ static const struct sonde_option sampling_options[] = {
 	{ 0 },
 };
 
+static const struct sonde_option naming_options[] = {
+	{ "symbols", 0, SONDE_OPTION_TEXTS, FIELD(symbols), "PATH", SONDE_SYMBOLS_HELP },
+	{ "no-symbolize", 0, SONDE_OPTION_FLAG, FIELD(defers_names), NULL,
+	  "leave the names for sonde symbolize to add, here or elsewhere" },
+	{ 0 },
+};
+
 static const struct sonde_option output_options[] = {
 	{ "output", 'o', SONDE_OPTION_TEXT, FIELD(output), "FILE",
 	  "the capture to write (default: PROGRAM-DATE-TIME.sonde)" },
 	{ "force", 'f', SONDE_OPTION_FLAG, FIELD(replaces), NULL,
 	  "replace that file if it exists" },
 	{ "view", 0, SONDE_OPTION_FLAG, FIELD(views), NULL, "then open it, as sonde view does" },
+	{ "upload", 0, SONDE_OPTION_FLAG, FIELD(uploads), NULL,
+	  "then make it public, as sonde upload does" },
 	{ "stats", 0, SONDE_OPTION_FLAG, FIELD(shows_stats), NULL,
 	  "also say how the recorder fared: loss, time for a sample, its own cost" },
 	{ "stats-file", 0, SONDE_OPTION_TEXT, FIELD(stats_path), "FILE", "write that as JSON" },
@@ -91,6 +102,10 @@ static const char *find_output_problem(const struct sonde_record_settings *setti
 		return "only one of --json, --view and -o - can have standard output";
 	if (is_stdout(settings->output) && (has_command || isatty(STDOUT_FILENO)))
 		return "-o - needs a running target and a pipe: a launched command keeps standard output";
+	if (!settings->uploads && sonde_upload_options_are_given(&settings->upload))
+		return "options for uploading need --upload";
+	if (settings->uploads && (is_stdout(settings->output) || settings->defers_names))
+		return "--upload needs a file with names, so not -o - or --no-symbolize";
 	return NULL;
 }
 
@@ -115,6 +130,24 @@ static const char *find_problem(const struct sonde_record_settings *settings, bo
 	return find_output_problem(settings, has_command);
 }
 
+static struct sonde_error *upload(const struct sonde_record_settings *settings, const char *path,
+				  bool has_command)
+{
+	SONDE_AUTO(sonde_profile) profile = NULL;
+	SONDE_TRY(sonde_input_read(path, NULL, &profile));
+	SONDE_AUTO_FREE char *url = NULL;
+	SONDE_TRY(sonde_error_advise(sonde_upload_on_console(profile, settings->upload, &url),
+				     "The capture is kept in %s; sonde upload can send it later.",
+				     path));
+	bool is_taken = has_command || settings->prints_json || is_stdout(settings->stats_path) ||
+			settings->views;
+	FILE *stream = is_taken ? stderr : stdout;
+	SONDE_SCOPED(sonde_page) page = sonde_console_page(stream);
+	sonde_page_add(&page, SONDE_INK_PLAIN, url);
+	sonde_page_end_line(&page);
+	return sonde_console_show(&page, stream);
+}
+
 static int run(const void *given, const struct sonde_words *operands)
 {
 	const struct sonde_record_settings *settings = given;
@@ -123,12 +156,18 @@ static int run(const void *given, const struct sonde_words *operands)
 		return sonde_usage_error(&sonde_record_command, "%s", problem);
 	SONDE_AUTO_FREE char *path = NULL;
 	int status = sonde_record_to_file(settings, operands, &path);
+	int failure = operands->count > 0 ? SONDE_EXIT_RECORDER_FAILED : SONDE_EXIT_FAILURE;
+	if (settings->uploads && !path)
+		sonde_console_notice("nothing was uploaded");
+	else if (settings->uploads &&
+		 sonde_console_finish(upload(settings, path, operands->count > 0)))
+		status = failure;
 	if (!settings->views || !path)
 		return status;
 	struct sonde_words paths = { (const char *[]){ path }, 1 };
 	if (sonde_console_finish(sonde_view_files(&(struct sonde_view_settings){ 0 }, &paths)) == 0)
 		return status;
-	return operands->count > 0 ? SONDE_EXIT_RECORDER_FAILED : SONDE_EXIT_FAILURE;
+	return failure;
 }
 
 const struct sonde_command sonde_record_command = {
@@ -147,7 +186,9 @@ const struct sonde_command sonde_record_command = {
 		{ "Targets, which may be combined", target_options, 0 },
 		{ "Timing", timing_options, 0 },
 		{ "Sampling", sampling_options, 0 },
+		{ "Names", naming_options, 0 },
 		{ "Output", output_options, 0 },
+		{ "With --upload", sonde_upload_option_list, FIELD(upload) },
 	},
 	.notes = "Threads and child processes are followed. The recording ends when the target does, "
 		 "after -d, on Ctrl-C or, when attached on a terminal, on Enter.\n"

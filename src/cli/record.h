@@ -1,5 +1,6 @@
 // cli/record.h: what sonde record was asked to do, and the doing of it.
 #pragma once
+#include "publish/upload.h"
 #include "record/session.h"
 
 /// Sonde's own failure, told apart from a launched command's as env does.
@@ -7,12 +8,14 @@ enum { SONDE_EXIT_RECORDER_FAILED = 125 };
 
 struct sonde_record_settings {
 	struct sonde_target_options targets;
-	struct sonde_words events;
+	struct sonde_words events, symbols;
 	int64_t frequency, period_ns, duration_ns, delay_ns, buffer_size;
 	int engine;
 	const char *output, *stats_path;
 	bool measures_wall_time;
 	bool terminates, starts_paused, replaces, is_quiet, views, shows_stats, prints_json;
+	bool defers_names, uploads;
+	struct sonde_upload_options upload;
 };
 
 /// `command` may be empty. Prints what there is to say, and returns the exit status. It sets

@@ -130,6 +130,8 @@ static struct sonde_error *open_session(const struct sonde_record_settings *sett
 		sonde_notify(options->notices,
 			     "-F and --period are for cpu-clock alone; for %s, write %s/period=N/",
 			     options->triggers.items[0].name, options->triggers.items[0].name);
+	if (settings->uploads)
+		SONDE_TRY(sonde_upload_check(&settings->upload));
 	return sonde_session_open(options, ret);
 }
 
@@ -147,12 +149,16 @@ int sonde_record_to_file(const struct sonde_record_settings *settings,
 		.measures_wall_time = settings->measures_wall_time,
 		.starts_paused = settings->starts_paused,
 		.terminates = settings->terminates,
+		.defers_names = settings->defers_names,
 		.stop_fd = !has_command && may_read_terminal() ? STDIN_FILENO : -1,
 		.notices =
 			settings->is_quiet ? (struct sonde_notices){ 0 } : sonde_console_notices(),
 	};
+	SONDE_AUTO(sonde_symbol_store) symbols = NULL;
 	SONDE_AUTO(sonde_session) session = NULL;
-	int status = sonde_console_finish(open_session(settings, &options, &session)
+	struct sonde_error *error = sonde_symbol_store_open(&settings->symbols, &symbols);
+	options.symbols = symbols;
+	int status = sonde_console_finish(error ?: open_session(settings, &options, &session)
 						  ?: record(settings, session, &options, ret_path));
 	if (!has_command)
 		return status;

@@ -5,10 +5,13 @@
 #include "profile/profile.h"
 
 struct sonde_output;
+struct sonde_symbol_store;
 
 struct sonde_read_options {
 	struct sonde_notices notices;
 	struct sonde_progress progress;
+	/// For formats that are unwound as they are read: more binaries. May be NULL.
+	const struct sonde_symbol_store *symbols;
 };
 
 struct sonde_write_options {

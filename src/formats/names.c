@@ -49,29 +49,11 @@ uint32_t sonde_import_function(struct sonde_profile *profile, struct sonde_funct
 	return sonde_profile_function(profile, function);
 }
 
-/// The size of a demangled C++ name without its closing "(int, char) const".
-static size_t size_without_parameters(const char *name)
-{
-	const char *close = strrchr(name, ')');
-	if (!close || !strstr(name, "::") || close[1 + strspn(close + 1, " constvlaie&")] != 0)
-		return strlen(name);
-	int depth = 0;
-	for (const char *at = close; at > name; at--) {
-		depth += (*at == ')') - (*at == '(');
-		if (depth > 0)
-			continue;
-		size_t size = (size_t)(at - name);
-		bool is_call_operator = size >= 8 && memcmp(at - 8, "operator", 8) == 0;
-		return is_call_operator || strchr(" :.", at[-1]) ? strlen(name) : size;
-	}
-	return strlen(name);
-}
-
 uint32_t sonde_import_symbol(struct sonde_profile *profile, struct sonde_function function)
 {
 	const char *symbol = sonde_profile_text(profile, function.name);
 	SONDE_SCOPED(sonde_buffer) name = { 0 };
-	size_t size = size_without_parameters(symbol);
+	size_t size = strstr(symbol, "::") ? sonde_size_without_parameters(symbol) : strlen(symbol);
 	if (symbol[size])
 		sonde_buffer_add(&name, symbol, size);
 	else

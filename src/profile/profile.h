@@ -50,6 +50,8 @@ enum sonde_module_flags {
 	SONDE_MODULE_JIT = 1 << 1,
 	/// The file could not be read, so its locations hold file offsets.
 	SONDE_MODULE_FILE_OFFSETS = 1 << 2,
+	/// Its locations count from its image's first byte, whose link-time address is unknown.
+	SONDE_MODULE_IMAGE_OFFSETS = 1 << 3,
 };
 
 struct sonde_module {

@@ -2,6 +2,7 @@
 #include "base/clock.h"
 #include "base/text.h"
 #include "record/process_image.h"
+#include "symbols/build_id.h"
 #include "symbols/symbolizer.h"
 #include "unwind/origins.h"
 #include <fcntl.h>
@@ -157,7 +158,8 @@ static struct sonde_binary *open_file(struct sonde_live_binaries *binaries,
 	if (!search.elf)
 		return sonde_binary_create_absent(SONDE_BINARY_FILE, path, map->identity.build_id,
 						  search.problem);
-	struct sonde_debug_search debug_search = { .root = root };
+	struct sonde_debug_search debug_search = sonde_debug_search_in(binaries->symbols);
+	debug_search.root = root;
 	return sonde_binary_create(path, search.elf, &debug_search);
 }
 
@@ -217,7 +219,9 @@ void sonde_live_binaries_load_kernel(struct sonde_live_binaries *binaries)
 		return;
 	// Addresses count from the base, so that a capture does not give away where the kernel is.
 	binaries->kernel_base = sonde_kernel_base(kallsyms_path);
-	binaries->kernel = sonde_binary_create_absent(SONDE_BINARY_KERNEL, "[kernel]", "", "");
+	SONDE_AUTO_FREE char *build_id = sonde_kernel_build_id();
+	binaries->kernel =
+		sonde_binary_create_absent(SONDE_BINARY_KERNEL, "[kernel]", build_id, "");
 	binaries->kernel->kallsyms_path = kallsyms_path;
 	sonde_vector_push(&binaries->all, binaries->kernel);
 }

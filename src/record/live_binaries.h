@@ -11,6 +11,8 @@ struct sonde_foreign_root {
 };
 
 struct sonde_live_binaries {
+	/// Where else debug files are. May be NULL.
+	const struct sonde_symbol_store *symbols;
 	struct sonde_strings keys;
 	/// The latest for each key.
 	SONDE_VECTOR(struct sonde_binary *) by_key;

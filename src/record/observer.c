@@ -60,6 +60,14 @@ void sonde_observer_measure_wall_time(struct sonde_observer *observer, int64_t p
 		(struct sonde_wall){ &observer->tasks, { observer->profile, metric, period_ns } };
 }
 
+void sonde_observer_set_naming(struct sonde_observer *observer,
+			       const struct sonde_symbol_store *symbols, bool defers_names)
+{
+	observer->binaries.symbols = symbols;
+	if (defers_names)
+		sonde_namer_defer(observer->stacks.namer);
+}
+
 void sonde_observer_destroy(struct sonde_observer *observer)
 {
 	sonde_wall_deinit(&observer->wall);

@@ -9,6 +9,9 @@ struct sonde_observer;
 /// Gives the profile its metrics. It must outlive the observer.
 struct sonde_observer *sonde_observer_create(struct sonde_profile *profile,
 					     const struct sonde_triggers *triggers);
+/// As in struct sonde_session_options. Call it before the first event.
+void sonde_observer_set_naming(struct sonde_observer *observer,
+			       const struct sonde_symbol_store *symbols, bool defers_names);
 void sonde_observer_destroy(struct sonde_observer *observer);
 SONDE_DEFINE_AUTO(sonde_observer)
 

@@ -95,6 +95,7 @@ struct sonde_error *sonde_session_open(const struct sonde_session_options *optio
 	session->profile = sonde_profile_create();
 	// Naming can wait, so its thread starts before the priority is raised.
 	session->observer = sonde_observer_create(session->profile, &options->triggers);
+	sonde_observer_set_naming(session->observer, options->symbols, options->defers_names);
 	session->standby_threads = sonde_claim_resources() ? 0 : STANDBY_THREADS;
 	SONDE_TRY(open_engine(session));
 	describe(session);

@@ -23,6 +23,10 @@ struct sonde_session_options {
 	bool terminates;
 	/// A descriptor on which a line stops the recording, or -1.
 	int stop_fd;
+	/// More debug files, or NULL.
+	const struct sonde_symbol_store *symbols;
+	/// Leave unnamed what symbols/naming.h can name later.
+	bool defers_names;
 	struct sonde_notices notices;
 };
 

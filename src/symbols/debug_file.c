@@ -1,8 +1,7 @@
 #include "symbols/debug_file.h"
 #include "base/text.h"
-#include <fcntl.h>
+#include "symbols/build_id.h"
 #include <libdeflate.h>
-#include <sys/stat.h>
 
 static const char system_folder[] = "/usr/lib/debug";
 
@@ -19,19 +18,6 @@ struct hunt {
 	/// As its own process would name it.
 	char *found_path;
 };
-
-/// Paths come from the binary. Opening a FIFO would hang, and opening a device may act on it.
-static struct sonde_elf *open_regular(const char *path)
-{
-	struct stat status;
-	if (stat(path, &status) < 0 || !S_ISREG(status.st_mode))
-		return NULL;
-	SONDE_AUTO_CLOSE int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
-	struct sonde_elf *elf = NULL;
-	if (fd >= 0)
-		sonde_error_destroy(sonde_elf_open(fd, &elf));
-	return elf;
-}
 
 static bool has_debug_data(const struct sonde_elf *elf)
 {
@@ -52,7 +38,7 @@ static bool matches(const struct hunt *hunt, const struct sonde_elf *candidate)
 		return false;
 	const char *build_id = sonde_elf_info(candidate)->build_id;
 	if (*hunt->build_id && *build_id)
-		return strcmp(hunt->build_id, build_id) == 0;
+		return sonde_is_same_build(build_id, hunt->build_id);
 	struct sonde_cursor all = sonde_elf_all_bytes(candidate);
 	return hunt->has_checksum &&
 	       libdeflate_crc32(0, all.at, sonde_cursor_left(&all)) == hunt->checksum;
@@ -72,7 +58,7 @@ SONDE_PRINTF(2, 3) static void try_path(struct hunt *hunt, const char *format, .
 		if (!roots[i])
 			continue;
 		SONDE_AUTO_FREE char *whole = sonde_format("%s%s", roots[i], path);
-		SONDE_AUTO(sonde_elf) candidate = open_regular(whole);
+		SONDE_AUTO(sonde_elf) candidate = sonde_elf_open_regular(whole);
 		if (candidate && matches(hunt, candidate)) {
 			hunt->found = SONDE_MOVE(candidate);
 			hunt->found_path = sonde_strdup(path);
@@ -88,10 +74,23 @@ static const char *folder_at(const struct hunt *hunt, size_t index)
 	return index == hunt->search->folder_count ? system_folder : NULL;
 }
 
+static void try_store(struct hunt *hunt, enum sonde_stored_kind kind)
+{
+	const char *path = sonde_symbol_store_find(hunt->search->store, hunt->build_id, kind);
+	if (path)
+		try_path(hunt, "%s", path);
+}
+
 static void try_build_id(struct hunt *hunt)
 {
 	const char *folder, *id = hunt->build_id;
-	for (size_t i = 0; strlen(id) > 2 && (folder = folder_at(hunt, i)); i++)
+	if (!sonde_is_build_id(id))
+		return;
+	try_store(hunt, SONDE_STORED_DWARF);
+	// A file is downloaded only if those in the folders lack DWARF.
+	SONDE_AUTO_FREE char *downloaded = sonde_debuginfod_cache_path(id, "debuginfo");
+	try_path(hunt, "%s", downloaded);
+	for (size_t i = 0; (folder = folder_at(hunt, i)); i++)
 		try_path(hunt, "%s/.build-id/%.2s/%s.debug", folder, id, id + 2);
 }
 
@@ -124,6 +123,12 @@ static void try_debug_link(struct hunt *hunt, struct sonde_cursor link, const ch
 	try_base_name(hunt, name);
 }
 
+struct sonde_debug_search sonde_debug_search_in(const struct sonde_symbol_store *store)
+{
+	const struct sonde_words *folders = sonde_symbol_store_folders(store);
+	return (struct sonde_debug_search){ NULL, folders->items, folders->count, store };
+}
+
 static struct hunt start_hunt(const struct sonde_debug_search *search, const char *build_id)
 {
 	static const struct sonde_debug_search usual = { 0 };
@@ -139,6 +144,18 @@ struct sonde_elf *sonde_debug_file_locate(const struct sonde_elf *binary, const 
 		sonde_elf_section_named(binary, ".gnu_debuglink");
 	if (!hunt.found && link)
 		try_debug_link(&hunt, link->bytes, path);
+	try_store(&hunt, SONDE_STORED_SYMBOL_TABLE);
+	*ret_path = hunt.found_path;
+	return hunt.found;
+}
+
+struct sonde_elf *sonde_debug_file_of_build(const char *build_id,
+					    const struct sonde_debug_search *search,
+					    char **ret_path)
+{
+	struct hunt hunt = start_hunt(search, build_id);
+	try_build_id(&hunt);
+	try_store(&hunt, SONDE_STORED_SYMBOL_TABLE);
 	*ret_path = hunt.found_path;
 	return hunt.found;
 }
@@ -160,6 +177,17 @@ static void try_relative(struct hunt *hunt, const char *name, const char *beside
 	try_path(hunt, "%s/%s", real_folder, name);
 }
 
+char *sonde_debug_file_shared_id(const struct sonde_elf *debug)
+{
+	const struct sonde_elf_raw_section *section =
+		sonde_elf_section_named(debug, ".gnu_debugaltlink");
+	struct sonde_cursor link = section ? section->bytes : sonde_cursor_over(NULL, 0);
+	sonde_cursor_cstr(&link);
+	struct sonde_buffer id = { 0 };
+	sonde_buffer_add_hex(&id, link.at, sonde_cursor_left(&link));
+	return sonde_buffer_text(&id);
+}
+
 struct sonde_elf *sonde_debug_file_find_shared(const struct sonde_elf *debug, const char *path,
 					       const struct sonde_debug_search *search)
 {
@@ -169,9 +197,8 @@ struct sonde_elf *sonde_debug_file_find_shared(const struct sonde_elf *debug, co
 		return NULL;
 	struct sonde_cursor link = section->bytes;
 	const char *name = sonde_cursor_cstr(&link);
-	SONDE_SCOPED(sonde_buffer) id = { 0 };
-	sonde_buffer_add_hex(&id, link.at, sonde_cursor_left(&link));
-	struct hunt hunt = start_hunt(search, sonde_buffer_text(&id));
+	SONDE_AUTO_FREE char *id = sonde_debug_file_shared_id(debug);
+	struct hunt hunt = start_hunt(search, id);
 	if (name[0] == '/')
 		try_path(&hunt, "%s", name);
 	else

@@ -50,6 +50,23 @@ size_t sonde_size_without_clone_suffix(const char *symbol)
 	return size;
 }
 
+size_t sonde_size_without_parameters(const char *name)
+{
+	const char *close = strrchr(name, ')');
+	if (!close || close[1 + strspn(close + 1, " constvlaie&")] != 0)
+		return strlen(name);
+	int depth = 0;
+	for (const char *at = close; at > name; at--) {
+		depth += (*at == ')') - (*at == '(');
+		if (depth > 0)
+			continue;
+		size_t size = (size_t)(at - name);
+		bool is_call_operator = size >= 8 && memcmp(at - 8, "operator", 8) == 0;
+		return is_call_operator || strchr(" :.", at[-1]) ? strlen(name) : size;
+	}
+	return strlen(name);
+}
+
 struct output {
 	struct sonde_buffer *buffer;
 	size_t limit;

@@ -3,13 +3,14 @@
 #include "io/mapped_file.h"
 #include "symbols/inflate.h"
 #include <elf.h>
+#include <fcntl.h>
+#include <sys/stat.h>
 
 /// Older C libraries lack ELFCOMPRESS_ZSTD.
 enum { COMPRESSED_WITH_ZSTD = 2, MAX_BUILD_ID_SIZE = 64 };
 
 struct program_header {
 	uint32_t type;
-	uint64_t alignment;
 	struct sonde_elf_segment segment;
 };
 
@@ -60,8 +61,9 @@ static struct program_header read_program_header(const struct sonde_elf *elf,
 	header.segment.size = read_word(elf, in);
 	if (!elf->info.is_64_bit)
 		flags = sonde_cursor_le32(in);
-	header.alignment = read_word(elf, in);
+	header.segment.alignment = read_word(elf, in);
 	header.segment.is_executable = flags & PF_X;
+	header.segment.is_writable = flags & PF_W;
 	return header;
 }
 
@@ -184,6 +186,19 @@ struct sonde_error *sonde_elf_open(int fd, struct sonde_elf **ret)
 	return NULL;
 }
 
+struct sonde_elf *sonde_elf_open_regular(const char *path)
+{
+	// Opening a FIFO would hang, and opening a device may act on it.
+	struct stat status;
+	if (stat(path, &status) < 0 || !S_ISREG(status.st_mode))
+		return NULL;
+	SONDE_AUTO_CLOSE int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
+	struct sonde_elf *elf = NULL;
+	if (fd >= 0)
+		sonde_error_destroy(sonde_elf_open(fd, &elf));
+	return elf;
+}
+
 struct sonde_error *sonde_elf_from_image(struct sonde_buffer *image, uint64_t load_bias,
 					 struct sonde_elf **ret)
 {
@@ -214,6 +229,12 @@ void sonde_elf_destroy(struct sonde_elf *elf)
 const struct sonde_elf_info *sonde_elf_info(const struct sonde_elf *elf)
 {
 	return &elf->info;
+}
+
+uint64_t sonde_elf_image_start(const struct sonde_elf *elf)
+{
+	const struct sonde_elf_segment *first = elf->segments.items;
+	return elf->segments.count > 0 ? first->svma - first->file_offset : 0;
 }
 
 bool sonde_elf_has_changed(const struct sonde_elf *elf)
@@ -309,8 +330,8 @@ bool sonde_elf_find_section(const struct sonde_elf *elf, const char *name,
 	return true;
 }
 
-static struct sonde_cursor search_notes(struct sonde_cursor in, uint64_t alignment,
-					const char *owner, uint32_t type)
+struct sonde_cursor sonde_search_notes(struct sonde_cursor in, uint64_t alignment,
+				       const char *owner, uint32_t type)
 {
 	const uint8_t *start = in.at;
 	while (sonde_cursor_left(&in) > 0) {
@@ -333,13 +354,14 @@ struct sonde_cursor sonde_elf_find_note(const struct sonde_elf *elf, const char 
 	struct sonde_cursor note = no_bytes();
 	sonde_vector_each(section, &elf->sections) {
 		if (note.failed && section->type == SHT_NOTE)
-			note = search_notes(section->bytes, 4, owner, type);
+			note = sonde_search_notes(section->bytes, 4, owner, type);
 	}
 	sonde_vector_each(header, &elf->headers) {
 		const struct sonde_elf_segment *segment = &header->segment;
 		if (note.failed && header->type == PT_NOTE)
-			note = search_notes(slice(elf, segment->file_offset, segment->file_size),
-					    header->alignment == 8 ? 8 : 4, owner, type);
+			note = sonde_search_notes(
+				slice(elf, segment->file_offset, segment->file_size),
+				segment->alignment == 8 ? 8 : 4, owner, type);
 	}
 	return note;
 }

@@ -8,8 +8,8 @@
 struct sonde_elf;
 
 struct sonde_elf_segment {
-	uint64_t svma, size, file_offset, file_size;
-	bool is_executable;
+	uint64_t svma, size, file_offset, file_size, alignment;
+	bool is_executable, is_writable;
 };
 
 struct sonde_elf_info {
@@ -27,6 +27,8 @@ struct sonde_elf_info {
 /// Maps the file. `fd` stays the caller's and may be closed at once. If the file later shrinks,
 /// the missing bytes read as zeros. Errors do not name the file.
 SONDE_MUST_USE struct sonde_error *sonde_elf_open(int fd, struct sonde_elf **ret);
+/// NULL unless the path leads to a regular file that is ELF.
+struct sonde_elf *sonde_elf_open_regular(const char *path);
 /// Takes over the buffer's bytes, on error too. They may be a file rebuilt from a process's
 /// memory, without section headers and with the addresses in its dynamic section relocated by
 /// `load_bias`.
@@ -36,6 +38,8 @@ void sonde_elf_destroy(struct sonde_elf *elf);
 SONDE_DEFINE_AUTO(sonde_elf)
 
 const struct sonde_elf_info *sonde_elf_info(const struct sonde_elf *elf);
+/// The link-time address of the file's first byte.
+uint64_t sonde_elf_image_start(const struct sonde_elf *elf);
 /// Whether the file was overwritten in place since it was opened, so that its bytes now mislead.
 /// It costs a system call.
 bool sonde_elf_has_changed(const struct sonde_elf *elf);
@@ -72,6 +76,9 @@ struct sonde_cursor sonde_elf_all_bytes(const struct sonde_elf *elf);
 /// The contents of the first note with this owner and type. A failed cursor if there is none.
 struct sonde_cursor sonde_elf_find_note(const struct sonde_elf *elf, const char *owner,
 					uint32_t type);
+/// The same among notes that are not in a file.
+struct sonde_cursor sonde_search_notes(struct sonde_cursor in, uint64_t alignment,
+				       const char *owner, uint32_t type);
 /// The value of a DT_ tag, or 0.
 uint64_t sonde_elf_dynamic_value(const struct sonde_elf *elf, uint64_t tag);
 /// As sonde_elf_bytes_at(), for the address that a DT_ tag holds.

@@ -17,18 +17,21 @@ struct sonde_naming_options {
 
 /// What became of one module. The counts are of distinct addresses.
 struct sonde_named_module {
-	uint32_t module;
+	char *path, *build_id;
 	size_t addresses, newly_named, improved, unnamed;
+	bool is_kernel;
 	/// The file that its names came from, or NULL.
 	char *source;
+	/// Why some are unnamed, or "".
+	char *problem;
 };
 
 struct sonde_naming {
 	SONDE_VECTOR(struct sonde_named_module) modules;
 };
 
-/// The profile is finished, and stays so. What cannot be named is no error: its module's
-/// `problem` says why.
+/// The profile is finished, and stays so, but its ids may change. What cannot be named is no error:
+/// its module's `problem` says why.
 struct sonde_naming sonde_name_profile(struct sonde_profile *profile,
 				       const struct sonde_naming_options *options);
 void sonde_naming_deinit(struct sonde_naming *naming);

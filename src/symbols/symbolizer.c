@@ -1,4 +1,5 @@
 #include "symbols/symbolizer.h"
+#include "symbols/breakpad.h"
 #include "symbols/demangle.h"
 #include "symbols/dwarf/index.h"
 #include "symbols/elf_symbols.h"
@@ -7,7 +8,7 @@
 #include "symbols/plt.h"
 
 struct sonde_symbolizer {
-	/// NULL for the kernel, whose symbols are listed at `path`.
+	/// NULL for the kernel, whose symbols are listed at `path`, and for a Breakpad file alone.
 	const struct sonde_elf *elf;
 	const char *path;
 	struct sonde_debug_search search;
@@ -18,6 +19,8 @@ struct sonde_symbolizer {
 	char *debug_path;
 	struct sonde_go_table *go;
 	struct sonde_dwarf_index *dwarf;
+	struct sonde_breakpad *breakpad;
+	uint64_t image_start;
 	struct sonde_symbol_table symbols;
 	struct sonde_plt plt;
 	uint64_t kernel_base;
@@ -49,8 +52,18 @@ struct sonde_symbolizer *sonde_symbolizer_for_elf(const struct sonde_elf *elf, c
 			folders[i] = copy_text(symbolizer, search->folders[i]);
 		symbolizer->search =
 			(struct sonde_debug_search){ copy_text(symbolizer, search->root), folders,
-						     search->folder_count };
+						     search->folder_count, search->store };
 	}
+	return symbolizer;
+}
+
+struct sonde_symbolizer *sonde_symbolizer_for_breakpad(const char *path, const char *build_id,
+						       uint64_t image_start)
+{
+	struct sonde_symbolizer *symbolizer = sonde_symbolizer_for_elf(NULL, path, NULL);
+	symbolizer->has_loaded_symbols = true;
+	symbolizer->breakpad = sonde_breakpad_open(path, build_id);
+	symbolizer->image_start = image_start;
 	return symbolizer;
 }
 
@@ -64,6 +77,7 @@ void sonde_symbolizer_destroy(struct sonde_symbolizer *symbolizer)
 	if (!symbolizer)
 		return;
 	sonde_dwarf_index_destroy(symbolizer->dwarf);
+	sonde_breakpad_guard(&symbolizer->breakpad);
 	sonde_go_table_destroy(symbolizer->go);
 	sonde_symbol_table_deinit(&symbolizer->symbols);
 	sonde_plt_deinit(&symbolizer->plt);
@@ -109,12 +123,24 @@ static void load_dwarf(struct sonde_symbolizer *symbolizer)
 		});
 }
 
+static void load_breakpad(struct sonde_symbolizer *symbolizer)
+{
+	const char *build_id = sonde_elf_info(symbolizer->elf)->build_id;
+	const char *path =
+		sonde_symbol_store_find(symbolizer->search.store, build_id, SONDE_STORED_BREAKPAD);
+	if (path)
+		symbolizer->breakpad = sonde_breakpad_open(path, build_id);
+	symbolizer->image_start = sonde_elf_image_start(symbolizer->elf);
+}
+
 static void load_symbols(struct sonde_symbolizer *symbolizer)
 {
 	symbolizer->has_loaded_symbols = true;
 	if (symbolizer->elf) {
 		load_elf_symbols(symbolizer);
 		load_dwarf(symbolizer);
+		if (!symbolizer->dwarf)
+			load_breakpad(symbolizer);
 	} else {
 		symbolizer->kernel_error =
 			sonde_kallsyms_read(symbolizer->path, &symbolizer->arena,
@@ -227,6 +253,35 @@ static void resolve_by_go_table(struct sonde_symbolizer *symbolizer, uint64_t sv
 	}
 }
 
+/// Its names are mostly demangled already, and C++ ones have their parameters.
+static struct sonde_symbol from_breakpad(struct sonde_symbolizer *symbolizer,
+					 const struct sonde_breakpad_frame *found)
+{
+	struct sonde_symbol frame = { .declared_file = "",
+				      .file = keep(symbolizer, found->file),
+				      .line = found->line };
+	const char *symbol = keep(symbolizer, found->name);
+	name_by_symbol(symbolizer, symbol, &frame);
+	size_t size = sonde_size_without_parameters(frame.name);
+	if (frame.name[size]) {
+		frame.name = keep(symbolizer, (struct sonde_string){ frame.name, size });
+		frame.system_name = symbol;
+	}
+	return frame;
+}
+
+static void resolve_by_breakpad(struct sonde_symbolizer *symbolizer, uint64_t svma,
+				const char *symbol)
+{
+	const struct sonde_breakpad_frame *frames;
+	size_t count =
+		sonde_breakpad_find(symbolizer->breakpad, svma - symbolizer->image_start, &frames);
+	if (count == 1 && frames[0].line == 0 && *symbol)
+		return;
+	for (size_t i = 0; i < count; i++)
+		sonde_vector_push(&symbolizer->chain, from_breakpad(symbolizer, &frames[i]));
+}
+
 /// "" if no stub is there.
 static const char *stub_name(struct sonde_symbolizer *symbolizer, uint64_t svma)
 {
@@ -253,6 +308,8 @@ static void resolve_native(struct sonde_symbolizer *symbolizer, uint64_t svma)
 		     sonde_symbol_table_find(&symbolizer->symbols, svma + symbolizer->kernel_base));
 	if (symbolizer->dwarf)
 		resolve_by_dwarf(symbolizer, svma, symbol);
+	else if (symbolizer->breakpad)
+		resolve_by_breakpad(symbolizer, svma, symbol);
 	if (symbolizer->chain.count > 0)
 		return;
 	struct sonde_symbol frame = { "", "", "", 0, "", 0, 0 };
@@ -297,7 +354,8 @@ const char *sonde_symbolizer_problem(const struct sonde_symbolizer *symbolizer)
 	if (symbolizer->dwarf)
 		return sonde_dwarf_index_problem(symbolizer->dwarf);
 	bool is_stripped = symbolizer->has_unnamed_code && symbolizer->elf &&
-			   !symbolizer->debug_file && !symbolizer->mini_debug_info &&
+			   !symbolizer->breakpad && !symbolizer->debug_file &&
+			   !symbolizer->mini_debug_info &&
 			   !sonde_elf_section_named(symbolizer->elf, ".symtab");
 	return is_stripped ? "it is stripped, and no debug file for it was found" : NULL;
 }

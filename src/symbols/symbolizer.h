@@ -25,6 +25,9 @@ struct sonde_symbolizer;
 /// `elf` must outlive the symbolizer; `path` and `search` are copied.
 struct sonde_symbolizer *sonde_symbolizer_for_elf(const struct sonde_elf *elf, const char *path,
 						  const struct sonde_debug_search *search);
+/// For a build whose binary is not at hand. `image_start` is as sonde_elf_image_start() gives it.
+struct sonde_symbolizer *sonde_symbolizer_for_breakpad(const char *path, const char *build_id,
+						       uint64_t image_start);
 /// For a file like /proc/kallsyms. Addresses count from sonde_kernel_base(), and may wrap.
 struct sonde_symbolizer *sonde_symbolizer_for_kernel(const char *kallsyms_path);
 void sonde_symbolizer_destroy(struct sonde_symbolizer *symbolizer);

@@ -1,6 +1,7 @@
 #include "unwind/namer.h"
 #include "profile/builder.h"
-#include "symbols/symbolizer.h"
+#include "profile/causes.h"
+#include "symbols/frames.h"
 #include <pthread.h>
 
 struct request {
@@ -34,6 +35,7 @@ struct worker {
 /// The kernel takes tens of milliseconds to list its symbols, which need not hold up other names.
 struct sonde_namer {
 	struct worker user, kernel;
+	bool defers;
 };
 
 static struct sonde_symbolizer *symbolizer_for(struct worker *worker,
@@ -160,48 +162,40 @@ void sonde_namer_destroy(struct sonde_namer *namer)
 	free(namer);
 }
 
+void sonde_namer_defer(struct sonde_namer *namer)
+{
+	namer->defers = true;
+}
+
+static bool can_be_named_later(const struct sonde_binary *binary)
+{
+	return binary->elf && binary->build_id[0] && binary->path[0] == '/';
+}
+
 void sonde_namer_request(struct sonde_namer *namer, const struct sonde_binary *binary,
 			 const struct sonde_site *site)
 {
+	if (namer->defers && can_be_named_later(binary)) {
+		struct sonde_profile *profile = namer->user.profile;
+		profile->names.items[site->location] =
+			sonde_profile_unnamed_frame(profile, binary->module, site->function_svma);
+		profile->modules.items[binary->module].problem =
+			sonde_profile_string(profile, SONDE_PROBLEM_SAVED_UNNAMED);
+		return;
+	}
 	struct request request = { binary, site->svma, site->function_svma, binary->module,
 				   site->location };
 	struct worker *worker = binary->kind == SONDE_BINARY_KERNEL ? &namer->kernel : &namer->user;
 	sonde_vector_push(&worker->asked.requests, request);
 }
 
-static uint32_t store_chain(struct sonde_profile *profile, const struct request *request,
-			    const struct sonde_symbol *symbols)
-{
-	bool is_kernel = request->binary->kind == SONDE_BINARY_KERNEL;
-	uint32_t category = sonde_profile_string(profile, is_kernel ? SONDE_CATEGORY_KERNEL
-								    : SONDE_CATEGORY_NATIVE);
-	uint32_t frame = 0;
-	for (size_t i = 0; i < request->symbol_count; i++) {
-		const struct sonde_symbol *symbol = &symbols[request->first_symbol + i];
-		struct sonde_function function = {
-			.name = sonde_profile_string(profile, symbol->name),
-			.system_name = sonde_profile_string(profile, symbol->system_name),
-			.module = request->module,
-			.file = sonde_profile_string(profile, symbol->declared_file),
-			.line = symbol->declared_line,
-		};
-		struct sonde_frame inner = {
-			.function = sonde_profile_function(profile, function),
-			.inlined_into = frame,
-			.file = sonde_profile_string(profile, symbol->file),
-			.line = symbol->line,
-			.column = symbol->column,
-			.category = category,
-		};
-		frame = sonde_profile_frame(profile, inner);
-	}
-	return frame;
-}
-
 static void store_answers(struct sonde_profile *profile, struct batch *batch)
 {
 	sonde_vector_each(request, &batch->requests) {
-		uint32_t frame = store_chain(profile, request, batch->symbols.items);
+		struct sonde_symbol_chain chain = { .count = request->symbol_count };
+		if (chain.count > 0)
+			chain.items = &batch->symbols.items[request->first_symbol];
+		uint32_t frame = sonde_store_chain(profile, request->module, chain);
 		if (frame == 0) {
 			frame = sonde_profile_unnamed_frame(profile, request->module,
 							    request->function_svma);

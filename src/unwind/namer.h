@@ -11,6 +11,9 @@ struct sonde_namer *sonde_namer_create(struct sonde_profile *profile);
 void sonde_namer_destroy(struct sonde_namer *namer);
 SONDE_DEFINE_AUTO(sonde_namer)
 
+/// From now on, only what could not be named later gets names: the kernel, whose layout is that of
+/// this boot, the vDSO, and files without a build id.
+void sonde_namer_defer(struct sonde_namer *namer);
 /// Asks for the name of a site that has a location. Work starts at the next exchange.
 void sonde_namer_request(struct sonde_namer *namer, const struct sonde_binary *binary,
 			 const struct sonde_site *site);

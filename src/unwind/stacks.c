@@ -1,10 +1,10 @@
 #include "unwind/stacks.h"
 #include "profile/builder.h"
 
-static void describe_layout(const struct sonde_elf_info *info, struct sonde_module *module)
+static void describe_layout(const struct sonde_elf *elf, struct sonde_module *module)
 {
-	if (info->segment_count > 0)
-		module->base = info->segments[0].svma - info->segments[0].file_offset;
+	const struct sonde_elf_info *info = sonde_elf_info(elf);
+	module->base = sonde_elf_image_start(elf);
 	for (size_t i = 0; i < info->segment_count; i++) {
 		const struct sonde_elf_segment *segment = &info->segments[i];
 		if (!segment->is_executable)
@@ -26,7 +26,7 @@ static uint32_t store_module(struct sonde_profile *profile, const struct sonde_b
 		.problem = sonde_profile_string(profile, binary->problem),
 	};
 	if (binary->elf)
-		describe_layout(sonde_elf_info(binary->elf), &module);
+		describe_layout(binary->elf, &module);
 	else if (binary->kind == SONDE_BINARY_FILE)
 		module.flags = SONDE_MODULE_FILE_OFFSETS;
 	else

@@ -30,6 +30,7 @@ sources += files(
   'explorer/selection.c',
   'explorer/shape.c',
   'figures.c',
+  'naming_report.c',
   'page.c',
   'report.c',
   'report_json.c',

@@ -1,5 +1,6 @@
 support_sources += files('subject.c')
 unit_tests += [
+  'symbols/breakpad',
   'symbols/damage',
   'symbols/dwarf',
   'symbols/go',

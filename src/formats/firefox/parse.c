@@ -53,7 +53,7 @@ static void read_libs(struct parser *parser, struct firefox_libs *libs)
 {
 	sonde_json_each_item(parser->json) {
 		struct firefox_lib lib = { 0 };
-		struct sonde_module module = { 0 };
+		struct sonde_module module = { .flags = SONDE_MODULE_IMAGE_OFFSETS };
 		sonde_json_each_key(parser->json, key) {
 			if (sonde_string_is(key, "start"))
 				lib.start = read_address(parser);

@@ -2,9 +2,9 @@
 // stack table, of its own.
 #include "formats/firefox/writer.h"
 #include "profile/call_tree.h"
-#include <ctype.h>
+#include "symbols/build_id.h"
 
-enum { RESOURCE_LIBRARY = 1, GUID_DIGITS = 32 };
+enum { RESOURCE_LIBRARY = 1 };
 
 // References to rows are one too high, so that 0 is none. Modules and resources share their rows.
 struct func {
@@ -187,21 +187,6 @@ static void add_stacks(struct tables *tables)
 	tables->writer->stack_rows = rows;
 }
 
-/// Breakpad reads the first 16 bytes of a build id as a little-endian GUID, and adds an age of 0.
-static void write_breakpad_id(struct sonde_json *json, const char *build_id)
-{
-	static const uint8_t order[] = { 3, 2, 1, 0, 5, 4, 7, 6, 8, 9, 10, 11, 12, 13, 14, 15 };
-	char id[GUID_DIGITS + 1];
-	size_t size = strspn(build_id, "0123456789abcdef");
-	memset(id, '0', sizeof id);
-	for (size_t i = 0; i < GUID_DIGITS; i++) {
-		size_t from = 2 * (size_t)order[i / 2] + i % 2;
-		if (from < size)
-			id[i] = (char)toupper(build_id[from]);
-	}
-	sonde_json_bytes(json, id, sizeof id);
-}
-
 static void write_libraries(const struct sonde_profile *profile, struct sonde_json *json)
 {
 	sonde_json_begin_array(sonde_json_key(json, "libs"));
@@ -215,7 +200,7 @@ static void write_libraries(const struct sonde_profile *profile, struct sonde_js
 		sonde_json_string(sonde_json_key(json, "path"), path);
 		sonde_json_string(sonde_json_key(json, "debugName"), name);
 		sonde_json_string(sonde_json_key(json, "debugPath"), path);
-		write_breakpad_id(sonde_json_key(json, "breakpadId"), build_id);
+		sonde_json_put_text(json, "breakpadId", sonde_breakpad_id_of(build_id).text);
 		sonde_json_string(sonde_json_key(json, "codeId"), build_id[0] ? build_id : NULL);
 		sonde_json_string(sonde_json_key(json, "arch"),
 				  sonde_profile_fact(profile, SONDE_FACT_ARCH));

@@ -1,15 +1,11 @@
 #include "formats/perf_data/binaries.h"
 #include "base/clock.h"
 #include "base/text.h"
+#include "symbols/build_id.h"
 #include "symbols/symbolizer.h"
 #include "unwind/origins.h"
-#include <elf.h>
 #include <inttypes.h>
 #include <sys/utsname.h>
-#include <unistd.h>
-
-/// perf keeps no more of a build id than this.
-enum { MAX_BUILD_ID_DIGITS = 40 };
 
 static const char kernel_name[] = "[kernel.kallsyms]", kallsyms_path[] = "/proc/kallsyms";
 
@@ -29,14 +25,6 @@ static const char *expected_build_id(struct sonde_perf_binaries *binaries, const
 {
 	uint32_t id = sonde_map_get(&binaries->build_ids, key_of(binaries, path));
 	return sonde_strings_get(&binaries->keys, id).text;
-}
-
-/// Old versions of perf pad short ids with zeros.
-static bool is_same_build(const char *actual, const char *recorded)
-{
-	size_t size = strnlen(actual, MAX_BUILD_ID_DIGITS);
-	return size > 0 && strncmp(actual, recorded, size) == 0 &&
-	       recorded[size + strspn(recorded + size, "0")] == 0;
 }
 
 static bool is_this_machine(const struct sonde_perf_binaries *binaries)
@@ -74,8 +62,9 @@ static struct sonde_elf *open_at_path(const struct sonde_perf_binaries *binaries
 	SONDE_AUTO(sonde_elf) elf = sonde_open_regular_elf(mapping->path, &status, problem);
 	if (!elf)
 		return NULL;
-	if (mapping->build_id[0] ? is_same_build(sonde_elf_info(elf)->build_id, mapping->build_id)
-				 : is_mapped_inode(binaries, mapping, &status))
+	if (mapping->build_id[0]
+		    ? sonde_is_same_build(sonde_elf_info(elf)->build_id, mapping->build_id)
+		    : is_mapped_inode(binaries, mapping, &status))
 		return SONDE_MOVE(elf);
 	*problem = mapping->build_id[0]
 			   ? "the file here is another build"
@@ -93,19 +82,28 @@ static struct sonde_elf *open_in_cache(const char *build_id)
 				     folder ? "" : "/.debug", build_id, build_id + 2, endings[i]);
 		struct stat status;
 		SONDE_AUTO(sonde_elf) elf = sonde_open_regular_elf(path, &status, &unused);
-		if (elf && is_same_build(sonde_elf_info(elf)->build_id, build_id))
+		if (elf && sonde_is_same_build(sonde_elf_info(elf)->build_id, build_id))
 			return SONDE_MOVE(elf);
 	}
 	return NULL;
+}
+
+static struct sonde_elf *open_in_store(const struct sonde_symbol_store *store, const char *build_id)
+{
+	const char *path = sonde_symbol_store_find(store, build_id, SONDE_STORED_CODE);
+	SONDE_AUTO(sonde_elf) elf = path ? sonde_elf_open_regular(path) : NULL;
+	return elf && sonde_is_same_build(sonde_elf_info(elf)->build_id, build_id) ? SONDE_MOVE(elf)
+										   : NULL;
 }
 
 static struct sonde_elf *open_vdso(const struct sonde_perf_binaries *binaries,
 				   const struct sonde_perf_mapping *mapping)
 {
 	SONDE_AUTO(sonde_elf) elf = sonde_own_vdso();
-	bool is_same = elf && (mapping->build_id[0] ? is_same_build(sonde_elf_info(elf)->build_id,
-								    mapping->build_id)
-						    : is_this_machine(binaries));
+	bool is_same =
+		elf && (mapping->build_id[0] ? sonde_is_same_build(sonde_elf_info(elf)->build_id,
+								   mapping->build_id)
+					     : is_this_machine(binaries));
 	return is_same ? SONDE_MOVE(elf) : NULL;
 }
 
@@ -125,8 +123,9 @@ static struct sonde_binary *open_binary(const struct sonde_perf_binaries *binari
 		is_vdso ? "it is another kernel's" : "the file is not on this machine";
 	struct sonde_elf *elf =
 		is_vdso ? open_vdso(binaries, mapping) : open_at_path(binaries, mapping, &problem);
+	elf = elf ?: open_in_store(binaries->search.store, mapping->build_id);
 	elf = elf ?: open_in_cache(mapping->build_id);
-	return elf ? sonde_binary_create(mapping->path, elf, NULL)
+	return elf ? sonde_binary_create(mapping->path, elf, &binaries->search)
 		   : sonde_binary_create_absent(SONDE_BINARY_FILE, mapping->path, mapping->build_id,
 						problem);
 }
@@ -155,25 +154,8 @@ struct sonde_binary *sonde_perf_binaries_find(struct sonde_perf_binaries *binari
 
 static bool is_running_kernel(const char *build_id)
 {
-	uint8_t notes[4096];
-	struct stat status;
-	const char *unused;
-	SONDE_AUTO_CLOSE int fd = sonde_open_regular_file("/sys/kernel/notes", &status, &unused);
-	ssize_t size = fd < 0 ? 0 : read(fd, notes, sizeof notes);
-	struct sonde_cursor in = sonde_cursor_over(notes, (size_t)SONDE_MAX(size, 0));
-	while (sonde_cursor_left(&in) > 0) {
-		uint64_t owner_size = sonde_cursor_le32(&in), id_size = sonde_cursor_le32(&in);
-		uint32_t type = sonde_cursor_le32(&in);
-		struct sonde_cursor owner = sonde_cursor_take(&in, (owner_size + 3) / 4 * 4);
-		const uint8_t *id = sonde_cursor_bytes(&in, (id_size + 3) / 4 * 4);
-		if (in.failed || type != NT_GNU_BUILD_ID ||
-		    strcmp(sonde_cursor_cstr(&owner), "GNU") != 0)
-			continue;
-		SONDE_SCOPED(sonde_buffer) hex = { 0 };
-		sonde_buffer_add_hex(&hex, id, id_size);
-		return is_same_build(sonde_buffer_text(&hex), build_id);
-	}
-	return false;
+	SONDE_AUTO_FREE char *running = sonde_kernel_build_id();
+	return sonde_is_same_build(running, build_id);
 }
 
 /// Why the running kernel's list cannot name the recorded one, or NULL.

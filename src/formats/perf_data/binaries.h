@@ -18,6 +18,7 @@ struct sonde_perf_binaries {
 	const char *host, *release, *arch;
 	/// When the recording was last written, or 0 if that is unknown.
 	int64_t written_unix_ns;
+	struct sonde_debug_search search;
 	/// Paths, and keys of mappings.
 	struct sonde_strings keys;
 	/// From a path to its build id, both in `keys`.

@@ -273,6 +273,7 @@ static struct sonde_error *read_data(struct sonde_input *input,
 	SONDE_SCOPED(reader) reader = { input, options->notices, .order.machine = &reader.machine };
 	sonde_perf_machine_init(&reader.machine, profile);
 	reader.machine.binaries.written_unix_ns = input->modified_unix_ns;
+	reader.machine.binaries.search = sonde_debug_search_in(options->symbols);
 	if (sonde_cursor_le64(&head) == PIPE_HEADER_SIZE) {
 		sonde_input_consume(input, PIPE_HEADER_SIZE);
 		SONDE_TRY(read_records(&reader, UINT64_MAX));

@@ -53,7 +53,7 @@ static struct sonde_error *explain_refusal(int code)
 	if (code == EACCES || code == EPERM || code == ENOSYS)
 		return sonde_error_advise(
 			error,
-			"A container or security policy denies perf_event_open, or the kernel lacks it. In Docker, add --cap-add PERFMON.");
+			"A container or security policy denies perf_event_open, or the kernel lacks it. In Docker, add --cap-add PERFMON; sonde doctor says more.");
 	return sonde_error_advise(error, "sonde needs Linux 4.4 or later, with perf events.");
 }
 

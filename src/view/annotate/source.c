@@ -248,7 +248,7 @@ static const char *why_no_file(const struct sonde_annotation_job *job, bool is_o
 		return "The kernel's list of symbols has no source lines.";
 	if (job->result->code.count == 0 || (module_flags & SONDE_MODULE_JIT))
 		return "The profile has no source lines for this function.";
-	return "This code had no line information. Build it with -g or install its debug package, and record again.";
+	return "This code had no line information. Build it with -g and record again, or install its debug package and run sonde symbolize.";
 }
 
 /// Lines that no place has stay out. `costs` are those of the file's distinct lines, in order.

@@ -1,0 +1,19 @@
+// symbols/build_id.h: build ids, as lower-case hex, and the forms that other tools give them.
+#pragma once
+#include "base/macros.h"
+
+/// Whether it is hex of a plausible size, and so safe in a path or an address.
+bool sonde_is_build_id(const char *text);
+/// Whether a file's id is the recorded one. perf keeps 20 bytes, and pads short ids with zeros.
+bool sonde_is_same_build(const char *actual, const char *recorded);
+
+struct sonde_breakpad_id {
+	char text[34];
+};
+
+/// Breakpad reads the first 16 bytes as a little-endian GUID, and adds an age of 0.
+struct sonde_breakpad_id sonde_breakpad_id_of(const char *build_id);
+/// That of the running kernel, or "". The caller frees it.
+char *sonde_kernel_build_id(void);
+/// Where debuginfod's clients keep a build's "debuginfo" or "executable". The caller frees it.
+char *sonde_debuginfod_cache_path(const char *build_id, const char *kind);

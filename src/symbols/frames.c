@@ -1,0 +1,31 @@
+#include "symbols/frames.h"
+#include "profile/builder.h"
+
+uint32_t sonde_store_chain(struct sonde_profile *profile, uint32_t module,
+			   struct sonde_symbol_chain chain)
+{
+	bool is_kernel = profile->modules.items[module].flags & SONDE_MODULE_KERNEL;
+	uint32_t category = sonde_profile_string(profile, is_kernel ? SONDE_CATEGORY_KERNEL
+								    : SONDE_CATEGORY_NATIVE);
+	uint32_t frame = 0;
+	for (size_t i = 0; i < chain.count; i++) {
+		const struct sonde_symbol *symbol = &chain.items[i];
+		struct sonde_function function = {
+			.name = sonde_profile_string(profile, symbol->name),
+			.system_name = sonde_profile_string(profile, symbol->system_name),
+			.module = module,
+			.file = sonde_profile_string(profile, symbol->declared_file),
+			.line = symbol->declared_line,
+		};
+		struct sonde_frame inner = {
+			.function = sonde_profile_function(profile, function),
+			.inlined_into = frame,
+			.file = sonde_profile_string(profile, symbol->file),
+			.line = symbol->line,
+			.column = symbol->column,
+			.category = category,
+		};
+		frame = sonde_profile_frame(profile, inner);
+	}
+	return frame;
+}
