@@ -14,6 +14,7 @@ add_project_arguments(
 
 libraries = [
   dependency('threads'),
+  dependency('libbpf', version: '>=1.0'),
   dependency('libdeflate'),
   dependency('liblzma'),
   dependency('libzstd'),

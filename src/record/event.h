@@ -56,6 +56,8 @@ struct sonde_sample_event {
 	/// How much of its trigger it stands for, and the position of that.
 	int64_t weight;
 	uint32_t trigger;
+	/// How many samples were skipped in favour of this one.
+	uint32_t skipped;
 	int32_t cpu;
 	enum sonde_cpu_mode cpu_mode;
 	/// For a blocked stack: what it waits for, and when the reading of it began.

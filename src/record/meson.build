@@ -1,5 +1,7 @@
 sources += files(
   'adopt.c',
+  'bpf/engine.c',
+  'bpf/program.c',
   'cgroups.c',
   'child.c',
   'containers.c',
@@ -38,3 +40,11 @@ sources += files(
   'wall/wall.c',
   'worker.c',
 )
+
+multiarch = run_command(cc.cmd_array(), '-print-multiarch', check: false).stdout().strip()
+bpf_object = custom_target(input: 'bpf/sampler.bpf.c', output: 'sampler.bpf.o',
+  depend_files: 'bpf/records.h',
+  command: [find_program('clang'), '-target', 'bpf', '-O2', '-g', '-Wall',
+    '-idirafter', '/usr/include' / multiarch, '-c', '@INPUT@', '-o', '@OUTPUT@'])
+sources += custom_target(input: bpf_object, output: 'bpf_object.c',
+  command: [embed, 'sonde_bpf_object', '@INPUT@', '@OUTPUT@'])

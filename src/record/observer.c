@@ -169,7 +169,7 @@ static void apply_sample(struct sonde_observer *observer, const struct sonde_sam
 	if (observer->wall.tasks && event->trigger == observer->clock_trigger)
 		sonde_wall_weigh(&observer->wall, &sample, event->weight);
 	if (event->trigger == observer->main_trigger)
-		sonde_sample_set(&sample, observer->samples_metric, 1);
+		sonde_sample_set(&sample, observer->samples_metric, 1 + event->skipped);
 	sonde_sample_set(&sample, observer->trigger_metrics[event->trigger], event->weight);
 	sonde_profile_add_sample(observer->profile, &sample);
 	sonde_timings_add(&observer->stats.processing, sonde_monotonic_ns() - start_ns);

@@ -8,6 +8,8 @@
 #define LEAST_REST_NS (10 * SONDE_MILLISECOND)
 /// Resting this many times as long as a survey takes keeps its cost to 2 % of a CPU.
 enum { REST_FACTOR = 50 };
+/// A newcomer may be about to give up its privileges, so a refusal is not taken as final at once.
+enum { MAX_REFUSALS = 20 };
 
 struct sonde_scout {
 	struct sonde_targets *targets;
@@ -18,8 +20,10 @@ struct sonde_scout {
 	bool has_thread, has_complained;
 	pthread_t thread;
 	sem_t must_end;
-	/// The news is the scout's thread's until it sets `has_news`.
+	/// The news and the targets are the scout's thread's until it sets `has_news`.
 	struct sonde_target_news news;
+	/// For the newcomers that are being tried again, how often they were refused.
+	struct sonde_map refusals;
 	atomic_bool has_news, is_done;
 };
 
@@ -56,6 +60,16 @@ static void announce(struct sonde_buffer *events, enum sonde_event_kind kind, in
 	sonde_event_add(events, header, sizeof header);
 }
 
+static bool will_try_again(struct sonde_scout *scout, int32_t pid, bool is_refused)
+{
+	uint32_t refusals = sonde_map_get(&scout->refusals, (uint32_t)pid) + 1;
+	bool tries_again = is_refused && scout->has_thread && refusals < MAX_REFUSALS;
+	sonde_map_set(&scout->refusals, (uint32_t)pid, tries_again ? refusals : 0);
+	if (tries_again)
+		sonde_map_set(&scout->targets->members, (uint32_t)pid, 0);
+	return tries_again;
+}
+
 /// Returns the first error that matters, and goes on with the others.
 static struct sonde_error *admit(struct sonde_scout *scout, struct sonde_buffer *events,
 				 size_t *ret_count)
@@ -69,6 +83,8 @@ static struct sonde_error *admit(struct sonde_scout *scout, struct sonde_buffer 
 				? NULL
 				: scout->engine->type->watch_task(scout->engine, *pid, 0);
 		bool is_foreign = error && (error->code == EACCES || error->code == EPERM);
+		if (will_try_again(scout, *pid, is_foreign))
+			continue;
 		if (!error) {
 			announce(events, SONDE_EVENT_JOIN, *pid, 0);
 			++*ret_count;
@@ -188,5 +204,6 @@ void sonde_scout_destroy(struct sonde_scout *scout)
 		pthread_join(scout->thread, NULL);
 	sem_destroy(&scout->must_end);
 	sonde_target_news_deinit(&scout->news);
+	sonde_map_deinit(&scout->refusals);
 	free(scout);
 }

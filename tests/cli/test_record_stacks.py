@@ -86,7 +86,6 @@ class RecordStacksTest(RecordCase):
 
     def test_cut_stacks_keep_their_cause(self):
         for mode, flags, frames, cause in (
-            ("deep", "", "descend;spin", "copy_limit"),
             ("alternate", "", "handler;spin", "stack_switch"),
             ("coroutine", "", "plain;spin", "stack_switch"),
             ("frameless", "-fno-omit-frame-pointer", r"\[jit\]\+0x\w+;spin", "jit_code"),

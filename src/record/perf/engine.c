@@ -101,21 +101,54 @@ static bool is_duplicate(struct perf_engine *perf, const struct sonde_perf_sampl
 	       sonde_map_intern(&perf->chosen_samplers, key, sampler) != sampler;
 }
 
+static uint32_t trigger_of(const struct perf_engine *perf, uint64_t event_id)
+{
+	return (sonde_map_get(&perf->watch.trigger_of_id, event_id) ?: 1) - 1;
+}
+
+/// Counts the sample, and says whether to keep it.
+static bool admit(struct perf_engine *perf, const struct sonde_perf_sample_head *head, int cpu,
+		  uint32_t stride, bool has_room)
+{
+	uint32_t trigger = trigger_of(perf, head->event_id);
+	perf->accounts.taken[trigger] += stride;
+	// The idle task and those of other pid namespaces have no pid here.
+	if (head->task.pid <= 0 || is_duplicate(perf, head, cpu, trigger))
+		return false;
+	perf->accounts.queue_losses += has_room ? 0 : stride;
+	return has_room;
+}
+
+void sonde_perf_use_program(struct sonde_engine *engine, int program_fd)
+{
+	perf_of(engine)->watch.program_fd = program_fd;
+}
+
+bool sonde_perf_admit_sample(struct sonde_engine *engine, uint64_t event_id, bool has_room,
+			     struct sonde_sample_event *sample)
+{
+	uint32_t stride = sample->skipped + 1;
+	struct perf_engine *perf = perf_of(engine);
+	const struct sonde_perf_attributes *attributes = &perf->watch.attributes;
+	struct sonde_perf_sample_head head = { .task = sample->event.task, .event_id = event_id };
+	sample->trigger = trigger_of(perf, event_id);
+	const struct perf_event_attr *sampler = &attributes->samplers[sample->trigger];
+	sample->weight =
+		stride * (sampler->freq ? sample->weight : (int64_t)sampler->sample_period);
+	sample->event.kind = sample->trigger < attributes->trigger_count ? SONDE_EVENT_SAMPLE
+									 : SONDE_EVENT_SWITCH_STACK;
+	sample->arch = attributes->arch;
+	return admit(perf, &head, sample->cpu, stride, has_room);
+}
+
 static void drain_sample(struct perf_engine *perf, struct sonde_perf_cpu *cpu,
 			 struct sonde_buffer *events, size_t limit)
 {
 	struct sonde_perf_sample_head head;
 	sonde_ring_copy(&cpu->samples, 0, &head, sizeof head);
-	uint32_t trigger = (sonde_map_get(&perf->watch.trigger_of_id, head.event_id) ?: 1) - 1;
-	perf->accounts.taken[trigger]++;
-	// The idle task and those of other pid namespaces have no pid here.
-	if (head.task.pid <= 0 || is_duplicate(perf, &head, cpu->number, trigger))
-		return;
-	if (events->size + head.header.size > limit)
-		perf->accounts.queue_losses++;
-	else
-		sonde_perf_add_sample(&perf->watch.attributes, trigger, &cpu->samples, &head,
-				      cpu->number, events);
+	if (admit(perf, &head, cpu->number, 1, events->size + head.header.size <= limit))
+		sonde_perf_add_sample(&perf->watch.attributes, trigger_of(perf, head.event_id),
+				      &cpu->samples, &head, cpu->number, events);
 }
 
 static void drain_samples(struct perf_engine *perf, struct sonde_perf_cpu *cpu,

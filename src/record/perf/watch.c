@@ -52,6 +52,10 @@ static int open_event(struct sonde_perf_watch *watch, const struct subject *subj
 						    : &cpu->tracked;
 	if (*ret < 0 || ioctl(*ret, PERF_EVENT_IOC_SET_OUTPUT, ring->fd) != 0)
 		return errno;
+	if (ring == &cpu->samples && watch->program_fd >= 0 &&
+	    attributes.type != PERF_TYPE_TRACEPOINT &&
+	    ioctl(*ret, PERF_EVENT_IOC_SET_BPF, watch->program_fd) != 0)
+		return errno;
 	uint64_t id;
 	if (ring == &cpu->samples && watch->attributes.sampler_count > 1) {
 		if (ioctl(*ret, PERF_EVENT_IOC_ID, &id) != 0)
@@ -225,6 +229,7 @@ void sonde_perf_watch_retire(struct sonde_perf_watch *watch)
 struct sonde_error *sonde_perf_watch_open(struct sonde_perf_watch *watch,
 					  const struct sonde_engine_options *options)
 {
+	watch->program_fd = -1;
 	SONDE_TRY(sonde_perf_choose_attributes(options, &watch->attributes));
 	SONDE_TRY(sonde_perf_cpus_open(&watch->cpus, options));
 	// Without these, waits merely lack their wakers.

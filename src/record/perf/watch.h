@@ -22,6 +22,8 @@ struct sonde_perf_watch {
 	struct sonde_perf_cpus cpus;
 	SONDE_VECTOR(struct sonde_perf_attachment) attachments;
 	SONDE_VECTOR(int) wakers;
+	/// The BPF program that samplers run, or -1.
+	int program_fd;
 	/// Of the attachments that were closed.
 	struct sonde_perf_reading retired[SONDE_PERF_MAX_SAMPLERS];
 	/// The threads that have a tracker, their own or an inherited one.
