@@ -6,6 +6,7 @@ sources += files(
   'child.c',
   'containers.c',
   'control.c',
+  'doctor/bpf.c',
   'doctor/doctor.c',
   'doctor/packages.c',
   'doctor/perf.c',

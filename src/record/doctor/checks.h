@@ -30,3 +30,4 @@ sonde_check sonde_check_perf_events, sonde_check_kernel_frames, sonde_check_kern
 	sonde_check_tracepoints, sonde_check_sample_rate, sonde_check_locked_memory;
 sonde_check sonde_check_debug_symbols, sonde_check_debuginfod, sonde_check_viewer,
 	sonde_check_upload;
+sonde_check sonde_check_bpf;

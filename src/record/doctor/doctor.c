@@ -12,6 +12,7 @@ static const struct {
 	// A filter may kill whoever makes a call that it denies, so this comes first.
 	{ "seccomp", "System calls", sonde_check_seccomp },
 	{ "perf_events", "Perf events", sonde_check_perf_events },
+	{ "bpf", "BPF", sonde_check_bpf, true },
 	{ "kernel_frames", "Kernel frames", sonde_check_kernel_frames, true },
 	{ "kernel_names", "Kernel names", sonde_check_kernel_names },
 	{ "whole_machine", "Whole machine", sonde_check_whole_machine, true },
