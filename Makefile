@@ -1,6 +1,7 @@
 # A thin front for meson. demo, test, sanitize, lint and bench first install the Debian or Ubuntu
 # packages that they lack, and say which.
 PREFIX ?= /usr/local
+LIBDIR ?= $(PREFIX)/lib
 MESON_FLAGS ?=
 MAKEFLAGS += --no-print-directory
 
@@ -39,6 +40,7 @@ bench: packages-bench all
 
 install: all
 	install -D -m 755 build/sonde "$(DESTDIR)$(PREFIX)/bin/sonde"
+	scripts/install-library build "$(DESTDIR)" "$(PREFIX)" "$(LIBDIR)"
 
 clean:
 	rm -rf build build-sanitize

@@ -32,11 +32,13 @@ cc.has_header('elfutils/debuginfod.h', required: true)
 cc.has_header('microhttpd.h', required: true)
 
 embed = find_program('scripts/embed')
+subdir('lib')
 sources = []
 subdir('src')
 core = declare_dependency(
-  link_with: static_library('core', sources, include_directories: 'src', dependencies: libraries),
-  include_directories: 'src',
+  link_with: static_library('core', sources, include_directories: ['src', 'lib'],
+    dependencies: libraries),
+  include_directories: ['src', 'lib'],
   dependencies: libraries)
 sonde = executable('sonde', 'src/cli/main.c', dependencies: core, install: true)
 

@@ -49,6 +49,7 @@ class Bench:
     def __init__(self, sonde: Path, folder: Path) -> None:
         self.folder = folder
         folder.chmod(0o777)
+        self.built = sonde.resolve().parent
         self.sonde = Path(shutil.copy(sonde, folder / "sonde"))
         self.environment = {k: v for k, v in os.environ.items() if k != "DEBUGINFOD_URLS"}
         self.environment["HOME"] = str(folder)

@@ -10,6 +10,7 @@ import analysing
 import attaching
 import reading
 import recording
+import spans
 import viewing
 import waiting
 from harness import Bench
@@ -21,6 +22,7 @@ SUITES = {
     **reading.SUITES,
     **analysing.SUITES,
     **viewing.SUITES,
+    **spans.SUITES,
 }
 
 

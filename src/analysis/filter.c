@@ -13,15 +13,17 @@ struct selector {
 	const struct sonde_filter *filter;
 	const struct sonde_profile *profile;
 	struct sonde_selection selection;
-	/// These two own the selection's arrays.
+	/// These three own the selection's arrays.
 	struct sonde_arena arena;
 	bool *stacks;
+	struct sonde_chosen_spans spans;
 };
 
 static void selector_deinit(struct selector *selector)
 {
 	sonde_arena_deinit(&selector->arena);
 	free(selector->stacks);
+	sonde_chosen_spans_deinit(&selector->spans);
 }
 
 static bool *new_flags(struct selector *selector, size_t count)
@@ -141,6 +143,31 @@ static struct sonde_error *select_window(struct selector *selector)
 			       sonde_duration_text(filter->from_ns).text);
 }
 
+static struct sonde_error *select_spans(struct selector *selector)
+{
+	const struct sonde_span_choice *choice = &selector->filter->spans;
+	struct sonde_selection *selection = &selector->selection;
+	struct sonde_chosen_spans *spans = &selector->spans;
+	if (choice->patterns.count == 0)
+		return NULL;
+	SONDE_TRY(sonde_choose_spans(selector->profile, choice, selection, spans));
+	if (spans->count == 0) {
+		// The user may want to see what some threads did during the spans of others.
+		struct sonde_selection any_thread = *selection;
+		any_thread.keeps_thread = NULL;
+		sonde_chosen_spans_deinit(spans);
+		SONDE_TRY(sonde_choose_spans(selector->profile, choice, &any_thread, spans));
+	}
+	if (spans->count == 0)
+		return sonde_error_new("no such span lies wholly between --from and --until");
+	selection->periods_of_thread = spans->of_thread;
+	selection->periods_of_process = spans->of_process;
+	selection->has_window = true;
+	selection->from_ns = spans->all.items[0].start_ns;
+	selection->until_ns = sonde_saturating_add(sonde_vector_last(&spans->all).end_ns, 1);
+	return NULL;
+}
+
 static struct sonde_error *select_stacks(struct selector *selector)
 {
 	const struct sonde_profile *profile = selector->profile;
@@ -200,6 +227,7 @@ static void describe(struct sonde_buffer *out, const struct sonde_filter *filter
 	describe_words(out, "thread", &filter->threads);
 	describe_time(out, "from", filter->from_ns);
 	describe_time(out, "until", filter->until_ns);
+	describe_words(out, "span", &filter->spans.patterns);
 	describe_words(out, "focus", &filter->focus);
 }
 
@@ -212,6 +240,7 @@ static struct sonde_error *copy_selected(const struct sonde_filter *filter,
 	SONDE_TRY(select_processes(&selector));
 	SONDE_TRY(select_threads(&selector));
 	SONDE_TRY(select_window(&selector));
+	SONDE_TRY(select_spans(&selector));
 	SONDE_TRY(select_stacks(&selector));
 	select_frames(&selector, notices);
 	SONDE_TRY(sonde_profile_copy(into, from, &selector.selection));
@@ -230,7 +259,11 @@ struct sonde_error *sonde_filter_apply(const struct sonde_filter *filter,
 		return NULL;
 	SONDE_AUTO(sonde_profile) narrowed = sonde_profile_create();
 	SONDE_TRY(copy_selected(filter, notices, *profile, narrowed));
-	if (sonde_profile_row_count(narrowed) == 0)
+	// Spans that were too short to be sampled still have their times.
+	bool has_spans =
+		(filter->spans.patterns.count > 0 || sonde_profile_row_count(*profile) == 0) &&
+		sonde_profile_marker_count(narrowed) > 0;
+	if (sonde_profile_row_count(narrowed) == 0 && !has_spans)
 		return sonde_error_new("no sample passes the filters (%s)",
 				       sonde_buffer_text(&description));
 	if (description.size > 0)

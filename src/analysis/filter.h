@@ -1,9 +1,7 @@
 // analysis/filter.h: narrows a profile down. The result is a profile again, so filters work
 // with every report and writer.
 #pragma once
-#include "base/error.h"
-#include "base/lists.h"
-#include "profile/profile.h"
+#include "analysis/chosen_spans.h"
 
 /// A sample must pass each kind of filter that is given, by any of its values. Words are patterns
 /// (see analysis/pattern.h). All zeros keeps everything.
@@ -15,6 +13,8 @@ struct sonde_filter {
 	struct sonde_words threads;
 	/// Counted from the profile's start. An `until_ns` of 0 is its end.
 	int64_t from_ns, until_ns;
+	/// Keeps what happened during these.
+	struct sonde_span_choice spans;
 	/// Keeps the samples whose stacks hold a matching frame.
 	struct sonde_words focus;
 	/// Takes matching frames out of stacks, after `focus` has seen them.

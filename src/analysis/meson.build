@@ -1,5 +1,6 @@
 sources += files(
   'breakdown.c',
+  'chosen_spans.c',
   'diff/diff.c',
   'diff/match.c',
   'diff/noise.c',
@@ -7,9 +8,11 @@ sources += files(
   'diff/stable_names.c',
   'filter.c',
   'my_code.c',
+  'operations.c',
   'outline.c',
   'pattern.c',
   'quality.c',
   'sample_table.c',
+  'span_totals.c',
   'waits.c',
 )

@@ -10,6 +10,7 @@ const struct sonde_command *const sonde_commands[] = {
 	&sonde_samples_command,
 	&sonde_symbolize_command,
 	&sonde_upload_command,
+	&sonde_control_command,
 	&sonde_doctor_command,
 	NULL,
 };

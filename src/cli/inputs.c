@@ -15,6 +15,11 @@
 
 #define FIELD(name) offsetof(struct sonde_input_settings, name)
 
+static const char *const span_threads[] = { [SONDE_SPAN_THREADS_AUTO] = "auto",
+					    [SONDE_SPAN_THREADS_OWN] = "own",
+					    [SONDE_SPAN_THREADS_ALL] = "all",
+					    NULL };
+
 const struct sonde_option sonde_input_options[] = {
 	{ "metric", 0, SONDE_OPTION_TEXT, FIELD(metric), "NAME",
 	  "what to weigh samples by, such as samples or cpu" },
@@ -28,6 +33,11 @@ const struct sonde_option sonde_input_options[] = {
 	  "only samples from this long after the start, such as 1.5s" },
 	{ "until", 0, SONDE_OPTION_DURATION, FIELD(filter.until_ns), "TIME",
 	  "only samples before this long after the start", .min = 1 },
+	{ "span", 0, SONDE_OPTION_TEXTS, FIELD(filter.spans.patterns), "PATTERN",
+	  "only samples during spans with this name" },
+	{ "span-threads", 0, SONDE_OPTION_CHOICE, FIELD(filter.spans.threads), "WHICH",
+	  "of a span's own thread, or all (auto: all for a benchmark's iterations)",
+	  .choices = span_threads },
 	{ "focus", 0, SONDE_OPTION_TEXTS, FIELD(filter.focus), "PATTERN",
 	  "only samples with this function on their stack" },
 	{ "hide", 0, SONDE_OPTION_TEXTS, FIELD(filter.hide), "PATTERN",
@@ -43,6 +53,8 @@ const char *sonde_input_settings_problem(const struct sonde_input_settings *sett
 	const struct sonde_filter *filter = &settings->filter;
 	if (filter->until_ns != 0 && filter->until_ns <= filter->from_ns)
 		return "--until must be later than --from; both count from the profile's start";
+	if (filter->spans.threads != SONDE_SPAN_THREADS_AUTO && filter->spans.patterns.count == 0)
+		return "--span-threads is for --span";
 	return NULL;
 }
 
@@ -189,14 +201,20 @@ static struct sonde_error *no_samples_error(const struct sonde_profile *profile)
 }
 
 static struct sonde_error *narrow(struct sonde_profile **profile,
-				  const struct sonde_input_settings *settings)
+				  const struct sonde_input_settings *settings,
+				  bool accepts_spans_alone)
 {
-	if (sonde_profile_row_count(*profile) == 0)
+	if (sonde_profile_row_count(*profile) == 0 &&
+	    !(accepts_spans_alone && sonde_profile_marker_count(*profile) > 0))
 		return no_samples_error(*profile);
 	if (settings->metric)
 		SONDE_TRY(sonde_choose_metric(*profile, settings->metric));
 	sonde_profile_drop_indexes(*profile);
-	return sonde_filter_apply(&settings->filter, sonde_console_notices(), profile);
+	SONDE_TRY(sonde_filter_apply(&settings->filter, sonde_console_notices(), profile));
+	if (sonde_profile_row_count(*profile) > 0 || accepts_spans_alone)
+		return NULL;
+	return sonde_error_advise(sonde_error_new("no sample falls in those spans"),
+				  "Record with a higher -F. sonde report still shows their times.");
 }
 
 struct sonde_error *sonde_inputs_load(struct sonde_inputs *inputs,
@@ -210,7 +228,8 @@ struct sonde_error *sonde_inputs_load(struct sonde_inputs *inputs,
 			inputs->profile, &(struct sonde_naming_options){ symbols });
 		sonde_naming_deinit(&naming);
 	}
-	return sonde_error_prefix(narrow(&inputs->profile, settings), "%s", inputs->title);
+	return sonde_error_prefix(narrow(&inputs->profile, settings, inputs->accepts_spans_alone),
+				  "%s", inputs->title);
 }
 
 void sonde_inputs_feature(struct sonde_inputs *inputs, const struct sonde_input_settings *settings)

@@ -32,6 +32,8 @@ struct sonde_inputs {
 	/// For headings and messages: the path, or the first one and how many more there are.
 	char *title;
 	struct sonde_profile *profile;
+	/// The caller has a use for spans and marks without samples.
+	bool accepts_spans_alone;
 };
 
 /// Takes the operands as paths or, if there are none, the newest capture in the current folder.

@@ -7,9 +7,6 @@
 #include "record/engine.h"
 #include <unistd.h>
 
-/// The kernel's timer goes no faster.
-enum { MAX_FREQUENCY = 100000 };
-
 #define FIELD(name) offsetof(struct sonde_record_settings, name)
 
 static const struct sonde_option target_options[] = {
@@ -43,9 +40,9 @@ static const struct sonde_option timing_options[] = {
 
 static const struct sonde_option sampling_options[] = {
 	{ "frequency", 'F', SONDE_OPTION_INTEGER, FIELD(frequency), "HZ",
-	  "samples for each second of a thread's CPU time (default: 997)", 1, MAX_FREQUENCY },
+	  "samples for each second of a thread's CPU time (default: 997)", 1, SONDE_MAX_FREQUENCY },
 	{ "period", 0, SONDE_OPTION_DURATION, FIELD(period_ns), "TIME",
-	  "the CPU time between samples, such as 250us", SONDE_SECOND / MAX_FREQUENCY },
+	  "the CPU time between samples, such as 250us", SONDE_SECOND / SONDE_MAX_FREQUENCY },
 	{ "event", 'e', SONDE_OPTION_TEXTS, FIELD(events), "EVENT[,EVENT]",
 	  "sample on these instead of cpu-clock: cycles, page-faults/period=10/, sched:sched_switch" },
 	{ "wall", 0, SONDE_OPTION_FLAG, FIELD(measures_wall_time), NULL,

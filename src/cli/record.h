@@ -6,6 +6,9 @@
 /// Sonde's own failure, told apart from a launched command's as env does.
 enum { SONDE_EXIT_RECORDER_FAILED = 125 };
 
+/// The kernel's timer goes no faster.
+enum { SONDE_MAX_FREQUENCY = 100000 };
+
 struct sonde_record_settings {
 	struct sonde_target_options targets;
 	struct sonde_words events, symbols;

@@ -6,7 +6,7 @@ enum { UNSET = -1, USUAL_ROW_COUNT = 25, USUAL_ANNOTATION_COUNT = 3, USUAL_PERCE
 enum { SORT_BY_SELF, SORT_BY_TOTAL };
 
 struct settings {
-	bool wants_tree, wants_json;
+	bool wants_tree, wants_spans, wants_json;
 	const char *callee, *annotated;
 	struct sonde_words source_folders;
 	int grouping, order;
@@ -39,6 +39,8 @@ static const struct sonde_option view_options[] = {
 	  "the paths that lead to a function, from it upwards" },
 	{ "annotate", 0, SONDE_OPTION_TEXT, FIELD(annotated), "PATTERN",
 	  "a function's samples by source line and by instruction" },
+	{ "spans", 0, SONDE_OPTION_FLAG, FIELD(wants_spans), NULL,
+	  "only the tables of spans, marks and counters" },
 	{ "source", 0, SONDE_OPTION_TEXTS, FIELD(source_folders), "FOLDER",
 	  "where --annotate may read sources, also those built elsewhere" },
 	{ "sort", 0, SONDE_OPTION_CHOICE, FIELD(order), "ORDER",
@@ -55,8 +57,10 @@ static const struct sonde_option view_options[] = {
 static const char *usage_problem(const struct settings *settings)
 {
 	int outline_count = settings->wants_tree + (settings->callee != NULL);
-	if (outline_count + (settings->grouping != UNSET) + (settings->annotated != NULL) > 1)
-		return "choose one of --by, --tree, --callers and --annotate";
+	if (outline_count + (settings->grouping != UNSET) + (settings->annotated != NULL) +
+		    settings->wants_spans >
+	    1)
+		return "choose one of --by, --tree, --callers, --annotate and --spans";
 	if (settings->source_folders.count > 0 && !settings->annotated)
 		return "--source is for --annotate";
 	if (outline_count > 0 && settings->order != UNSET)
@@ -67,14 +71,16 @@ static const char *usage_problem(const struct settings *settings)
 static struct sonde_report_options report_options(const struct settings *settings)
 {
 	struct sonde_report_options options = {
-		.shape = settings->wants_tree  ? SONDE_REPORT_TREE
-			 : settings->callee    ? SONDE_REPORT_CALLERS
-			 : settings->annotated ? SONDE_REPORT_ANNOTATIONS
-					       : SONDE_REPORT_TABLE,
+		.shape = settings->wants_tree	 ? SONDE_REPORT_TREE
+			 : settings->callee	 ? SONDE_REPORT_CALLERS
+			 : settings->annotated	 ? SONDE_REPORT_ANNOTATIONS
+			 : settings->wants_spans ? SONDE_REPORT_SPANS
+						 : SONDE_REPORT_TABLE,
 		.grouping = (enum sonde_grouping)SONDE_MAX(settings->grouping, SONDE_BY_FUNCTION),
 		.sorts_by_total = settings->order == SORT_BY_TOTAL,
 		.pattern = settings->callee ?: settings->annotated,
 		.sources = { .folders = settings->source_folders, .trusts_binaries = true },
+		.spans = settings->input.filter.spans,
 		.limit = (size_t)SONDE_MAX(settings->limit, 0),
 		.min_percent = SONDE_MAX(settings->min_percent, 0),
 	};
@@ -87,7 +93,7 @@ static struct sonde_report_options report_options(const struct settings *setting
 	}
 	if (settings->wants_json || settings->limit != UNSET || settings->min_percent >= 0)
 		return options;
-	if (options.shape == SONDE_REPORT_TABLE)
+	if (options.shape == SONDE_REPORT_TABLE || options.shape == SONDE_REPORT_SPANS)
 		options.limit = USUAL_ROW_COUNT;
 	else
 		options.min_percent = USUAL_PERCENT;
@@ -107,7 +113,7 @@ static struct sonde_error *print_report(const struct settings *settings,
 {
 	struct sonde_report_options options = report_options(settings);
 	SONDE_TRY(sonde_source_policy_check(&options.sources));
-	SONDE_SCOPED(sonde_inputs) inputs = { 0 };
+	SONDE_SCOPED(sonde_inputs) inputs = { .accepts_spans_alone = true };
 	SONDE_TRY(sonde_inputs_find(&inputs, operands));
 	SONDE_TRY(sonde_inputs_load(&inputs, &settings->input));
 	SONDE_SCOPED(sonde_report) report = { 0 };
@@ -139,6 +145,7 @@ const struct sonde_command sonde_report_command = {
 		{ "sonde report --annotate parse", "its hot lines and instructions" },
 		{ "sonde report --by line --focus '*parse*'", "hot lines in and below parsers" },
 		{ "sonde report --thread 'worker-*' --from 2s", "workers, after start-up" },
+		{ "sonde report --span iteration", "a benchmark's measured part, per operation" },
 	},
 	.groups = {
 		{ "View", view_options, 0 },

@@ -24,6 +24,11 @@
 #define SONDE_CAUSE_QUEUE_FULL "queue_full"
 #define SONDE_CAUSE_SWITCHES_LOST "switches_lost"
 
+// SONDE_LOSS_RECORDS: libsonde's spans, marks and counts.
+#define SONDE_CAUSE_SPANS_OVERRUN "spans_overrun"
+#define SONDE_CAUSE_SPANS_DROPPED "spans_dropped"
+#define SONDE_CAUSE_SPANS_DAMAGED "spans_damaged"
+
 // SONDE_LOSS_UNSEEN_NS.
 #define SONDE_CAUSE_KERNEL_HIDDEN "kernel_hidden"
 #define SONDE_CAUSE_THROTTLED "throttled"

@@ -61,6 +61,16 @@ static bool overlaps_window(const struct sonde_selection *selection, int64_t sta
 					  SONDE_MAX(start_ns, end_ns) >= selection->from_ns);
 }
 
+static bool is_in_periods(const struct sonde_selection *selection, uint32_t thread,
+			  int64_t start_ns, int64_t end_ns)
+{
+	if (!selection->periods_of_thread)
+		return true;
+	const struct sonde_period *period =
+		sonde_periods_find(&selection->periods_of_thread[thread], start_ns);
+	return period && end_ns <= period->end_ns;
+}
+
 static int64_t clamp(const struct sonde_selection *selection, int64_t time_ns)
 {
 	if (!selection->has_window || time_ns == SONDE_NO_TIME)
@@ -240,7 +250,8 @@ static void copy_samples(struct copier *copier, uint32_t thread, uint32_t new_th
 	SONDE_SCOPED(sonde_samples) samples = sonde_samples_of_thread(copier->from, thread);
 	for (const struct sonde_sample *sample; (sample = sonde_samples_next(&samples));) {
 		if (!keeps(selection->keeps_stack, sample->stack) ||
-		    !overlaps_window(selection, sample->time_ns, SONDE_NO_TIME))
+		    !overlaps_window(selection, sample->time_ns, SONDE_NO_TIME) ||
+		    !is_in_periods(selection, thread, sample->time_ns, SONDE_NO_TIME))
 			continue;
 		copy.time_ns = copy_time(copier, sample->time_ns);
 		copy.stack = copy_stack(copier, sample->stack);
@@ -263,7 +274,8 @@ static void copy_markers(struct copier *copier, uint32_t thread, uint32_t new_th
 	SONDE_AUTO_VECTOR(struct sonde_field) fields = { 0 };
 	SONDE_SCOPED(sonde_markers) markers = sonde_markers_of_thread(copier->from, thread);
 	for (const struct sonde_marker *marker; (marker = sonde_markers_next(&markers));) {
-		if (!overlaps_window(copier->selection, marker->start_ns, marker->end_ns))
+		if (!overlaps_window(copier->selection, marker->start_ns, marker->end_ns) ||
+		    !is_in_periods(copier->selection, thread, marker->start_ns, marker->end_ns))
 			continue;
 		fields.count = 0;
 		for (size_t i = 0; i < marker->field_count; i++) {
@@ -288,16 +300,32 @@ static void copy_markers(struct copier *copier, uint32_t thread, uint32_t new_th
 	}
 }
 
+static void copy_point(struct copier *copier, struct sonde_counter *counter, int64_t time_ns,
+		       double value)
+{
+	sonde_vector_push(&counter->points,
+			  (struct sonde_counter_point){ copy_time(copier, time_ns), value });
+}
+
 static void copy_counter(struct copier *copier, const struct sonde_counter *counter)
 {
 	struct sonde_counter copy = { .name = copy_string(copier, counter->name),
 				      .unit = copy_string(copier, counter->unit),
 				      .process = copy_process(copier, counter->process) };
-	sonde_vector_each(point, &counter->points)
-		if (overlaps_window(copier->selection, point->time_ns, SONDE_NO_TIME))
-			sonde_vector_push(&copy.points, (struct sonde_counter_point){
-								copy_time(copier, point->time_ns),
-								point->value });
+	const struct sonde_periods *periods = copier->selection->periods_of_process;
+	const struct sonde_counter_point *skipped = NULL;
+	sonde_vector_each(point, &counter->points) {
+		const struct sonde_period *period =
+			periods ? sonde_periods_find(&periods[counter->process], point->time_ns)
+				: NULL;
+		bool is_kept = overlaps_window(copier->selection, point->time_ns, SONDE_NO_TIME) &&
+			       (period || !periods);
+		if (is_kept && period && skipped)
+			copy_point(copier, &copy, period->start_ns - 1, skipped->value);
+		if (is_kept)
+			copy_point(copier, &copy, point->time_ns, point->value);
+		skipped = is_kept ? NULL : point;
+	}
 	sonde_vector_push(&copier->into->counters, copy);
 }
 

@@ -2,6 +2,7 @@
 #pragma once
 #include "base/error.h"
 #include "profile/markers.h"
+#include "profile/periods.h"
 
 /// What to copy. Each array has an item for every row of its table, or is NULL to copy all.
 /// All zeros selects everything.
@@ -21,6 +22,9 @@ struct sonde_selection {
 	/// May change each marker's copy, and its `fields`, before it is added. May be NULL.
 	void (*edit_marker)(void *context, struct sonde_marker *marker, struct sonde_field *fields);
 	void *context;
+	/// And of that, only what lies wholly in one of its thread's periods. A counter goes by its
+	/// process's, and keeps the level with which it entered each. Give both or neither.
+	const struct sonde_periods *periods_of_thread, *periods_of_process;
 };
 
 /// Copies what is selected, and only the names that it uses. `from` must be finished, and `into`

@@ -1,4 +1,5 @@
 #include "profile/markers.h"
+#include "base/number.h"
 #include "profile/samples.h"
 
 static void pack_field(struct sonde_buffer *out, const struct sonde_field *field)
@@ -46,6 +47,37 @@ void sonde_profile_add_marker(struct sonde_profile *profile, const struct sonde_
 	track->marker_count++;
 	sonde_profile_cover(profile, marker->start_ns);
 	sonde_profile_cover(profile, marker->end_ns);
+}
+
+static const struct sonde_field *find_field(const struct sonde_profile *profile,
+					    const struct sonde_marker *marker, const char *key,
+					    enum sonde_field_type type)
+{
+	for (size_t i = 0; i < marker->field_count; i++)
+		if (marker->fields[i].type == type &&
+		    strcmp(sonde_profile_text(profile, marker->fields[i].key), key) == 0)
+			return &marker->fields[i];
+	return NULL;
+}
+
+int32_t sonde_marker_color(const struct sonde_profile *profile, const struct sonde_marker *marker)
+{
+	const struct sonde_field *field =
+		find_field(profile, marker, SONDE_FIELD_COLOR, SONDE_FIELD_TEXT);
+	if (!field || field->text.size != strlen("#rrggbb") || field->text.text[0] != '#')
+		return -1;
+	struct sonde_cursor digits = sonde_cursor_over(field->text.text + 1, field->text.size - 1);
+	uint64_t color;
+	return sonde_hex_read(&digits, &color) && sonde_cursor_left(&digits) == 0 ? (int32_t)color
+										  : -1;
+}
+
+int64_t sonde_marker_operations(const struct sonde_profile *profile,
+				const struct sonde_marker *marker)
+{
+	const struct sonde_field *field =
+		find_field(profile, marker, SONDE_FIELD_OPERATIONS, SONDE_FIELD_INTEGER);
+	return field ? SONDE_MAX(field->integer, -1) : -1;
 }
 
 struct sonde_markers sonde_markers_of_thread(const struct sonde_profile *profile, uint32_t thread)

@@ -3,6 +3,13 @@
 #pragma once
 #include "profile/profile.h"
 
+// Keys are an open set. These mean something to reports and viewers.
+#define SONDE_FIELD_DATA "data"
+/// Text: "#rrggbb".
+#define SONDE_FIELD_COLOR "color"
+/// An integer: the span is a benchmark's iteration, which did this many.
+#define SONDE_FIELD_OPERATIONS "operations"
+
 enum sonde_field_type { SONDE_FIELD_TEXT, SONDE_FIELD_INTEGER, SONDE_FIELD_REAL };
 
 struct sonde_field {
@@ -31,6 +38,23 @@ struct sonde_marker {
 };
 
 void sonde_profile_add_marker(struct sonde_profile *profile, const struct sonde_marker *marker);
+
+static inline bool sonde_marker_is_span(const struct sonde_marker *marker)
+{
+	return marker->start_ns != SONDE_NO_TIME && marker->end_ns >= marker->start_ns;
+}
+
+/// Of a span.
+static inline int64_t sonde_marker_duration(const struct sonde_marker *marker)
+{
+	return sonde_saturating_add(marker->end_ns, -marker->start_ns);
+}
+
+/// 0xRRGGBB, or -1 if it has none.
+int32_t sonde_marker_color(const struct sonde_profile *profile, const struct sonde_marker *marker);
+/// -1 if it is no iteration.
+int64_t sonde_marker_operations(const struct sonde_profile *profile,
+				const struct sonde_marker *marker);
 
 /// Reads one thread's markers, as struct sonde_samples reads samples.
 struct sonde_markers {

@@ -4,6 +4,7 @@ sources += files(
   'causes.c',
   'copy.c',
   'markers.c',
+  'periods.c',
   'profile.c',
   'samples.c',
   'stack_batch.c',

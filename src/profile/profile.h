@@ -39,6 +39,8 @@
 #define SONDE_FACT_ARCH "arch"
 #define SONDE_FACT_OS "os"
 #define SONDE_FACT_RECORDER "recorder"
+/// What the application called the recording.
+#define SONDE_FACT_NAME "name"
 /// The filters that left samples out. Losses are still those of the whole recording.
 #define SONDE_FACT_FILTER "filter"
 

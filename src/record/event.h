@@ -23,6 +23,12 @@ enum sonde_event_kind {
 	SONDE_EVENT_GAP,
 	SONDE_EVENT_PAUSE,
 	SONDE_EVENT_RESUME,
+	SONDE_EVENT_MARKER,
+	SONDE_EVENT_COUNTER,
+	/// The name that a program gives a thread, in place of the kernel's.
+	SONDE_EVENT_THREAD_NAME,
+	/// Room that a feed has emptied.
+	SONDE_EVENT_NONE,
 
 	// These come only under --wall.
 	SONDE_EVENT_SWITCH,
@@ -90,7 +96,7 @@ struct sonde_fork_event {
 	struct sonde_task_id parent;
 };
 
-/// For an exec or a rename.
+/// For an exec, a rename or a thread's name.
 struct sonde_name_event {
 	struct sonde_event event;
 	char name[];
@@ -127,6 +133,28 @@ struct sonde_total_event {
 	struct sonde_event event;
 	uint32_t trigger;
 	struct sonde_total total;
+};
+
+/// An instant, or a span that ends at the event's time.
+struct sonde_marker_event {
+	struct sonde_event event;
+	/// SONDE_NO_TIME for an instant.
+	int64_t start_ns;
+	/// -1 unless it is a benchmark's iteration.
+	int64_t operations;
+	/// 0xRRGGBB, or 0 for none.
+	uint32_t color;
+	uint16_t name_size, data_size;
+	/// The name and then the data, without NULs.
+	char texts[];
+};
+
+struct sonde_counter_event {
+	struct sonde_event event;
+	double value;
+	/// The value is to be added to the level, which starts at 0.
+	bool is_change;
+	char name[];
 };
 
 /// Appends an event of `size` bytes for the caller to fill. It is valid until the buffer grows.

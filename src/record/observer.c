@@ -4,6 +4,7 @@
 #include "profile/causes.h"
 #include "profile/markers.h"
 #include "record/adopt.h"
+#include "record/marks.h"
 #include "record/wall/wall.h"
 #include "unwind/stacks.h"
 
@@ -25,6 +26,7 @@ struct sonde_observer {
 	struct sonde_live_binaries binaries;
 	struct sonde_tasks tasks;
 	struct sonde_stacks stacks;
+	struct sonde_marks marks;
 	struct sonde_walked_frames frames;
 	SONDE_VECTOR(struct ordered_event) order;
 	size_t applied_count;
@@ -36,6 +38,7 @@ struct sonde_observer *sonde_observer_create(struct sonde_profile *profile,
 {
 	struct sonde_observer *observer = SONDE_NEW(struct sonde_observer);
 	observer->profile = observer->tasks.profile = observer->stacks.profile = profile;
+	observer->marks.profile = profile;
 	observer->samples_metric =
 		sonde_profile_metric(profile, SONDE_METRIC_SAMPLES, SONDE_UNIT_COUNT);
 	for (size_t i = 0; i < triggers->count; i++) {
@@ -73,6 +76,7 @@ void sonde_observer_destroy(struct sonde_observer *observer)
 	sonde_wall_deinit(&observer->wall);
 	sonde_namer_destroy(observer->stacks.namer);
 	sonde_stacks_deinit(&observer->stacks);
+	sonde_marks_deinit(&observer->marks);
 	sonde_tasks_deinit(&observer->tasks);
 	sonde_live_binaries_deinit(&observer->binaries);
 	sonde_vector_deinit(&observer->frames);
@@ -219,6 +223,26 @@ static void apply_loss(struct sonde_observer *observer, const struct sonde_loss_
 	*sonde_profile_loss(observer->profile, event->kind, event->cause) = event->total;
 }
 
+/// The event's thread, which is kept apart from later programs as a sampled one is.
+static uint32_t active_thread(struct sonde_observer *observer, const struct sonde_event *event)
+{
+	uint32_t thread = sonde_tasks_thread(&observer->tasks, event->task);
+	if (observer->tasks.threads.items[thread].is_sampled)
+		return thread;
+	sonde_adopt_process(&observer->tasks, &observer->binaries, event->task.pid);
+	sonde_adopt_inner_ids(&observer->tasks, thread);
+	sonde_tasks_process(&observer->tasks, event->task.pid)->is_sampled = true;
+	observer->tasks.threads.items[thread].is_sampled = true;
+	return thread;
+}
+
+static void apply_thread_name(struct sonde_observer *observer, const struct sonde_name_event *event)
+{
+	uint32_t thread = active_thread(observer, &event->event);
+	observer->profile->threads.items[thread].name =
+		sonde_profile_string(observer->profile, event->name);
+}
+
 static void apply(struct sonde_observer *observer, const struct sonde_event *event)
 {
 	struct sonde_tasks *tasks = &observer->tasks;
@@ -264,6 +288,19 @@ static void apply(struct sonde_observer *observer, const struct sonde_event *eve
 		break;
 	case SONDE_EVENT_RESUME:
 		end_pause(observer, event->time_ns);
+		break;
+	case SONDE_EVENT_MARKER:
+		sonde_marks_add_marker(&observer->marks, active_thread(observer, event),
+				       (const void *)event);
+		break;
+	case SONDE_EVENT_COUNTER:
+		sonde_marks_add_count(&observer->marks, active_thread(observer, event),
+				      (const void *)event);
+		break;
+	case SONDE_EVENT_THREAD_NAME:
+		apply_thread_name(observer, naming);
+		break;
+	case SONDE_EVENT_NONE:
 		break;
 	case SONDE_EVENT_SWITCH_STACK:
 	case SONDE_EVENT_BLOCKED_STACK:

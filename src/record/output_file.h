@@ -14,6 +14,13 @@ struct sonde_output_file {
 SONDE_MUST_USE struct sonde_error *sonde_output_file_create(const char *path, const char *subject,
 							    bool replaces,
 							    struct sonde_output_file *ret);
+/// A new file in `folder`, with a safe form of `name` or, if that is "", of `subject` and the time.
+/// Neither it nor its companion exists yet.
+SONDE_MUST_USE struct sonde_error *sonde_output_file_create_in(const char *folder, const char *name,
+							       const char *subject,
+							       struct sonde_output_file *ret);
+/// Where the Firefox profile of such a capture goes. The caller frees it.
+char *sonde_companion_path(const char *capture);
 /// Removes the file if it is new.
 void sonde_output_file_discard(struct sonde_output_file *file);
 void sonde_output_file_deinit(struct sonde_output_file *file);

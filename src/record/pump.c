@@ -59,6 +59,7 @@ static void follow_control(struct sonde_pump *pump, int64_t now_ns)
 	if (is_sampling == pump->is_sampling)
 		return;
 	pump->engine->type->set_sampling(pump->engine, is_sampling);
+	sonde_feeds_set_recording(pump->feeds, is_sampling);
 	if (pump->lookout)
 		sonde_lookout_set_sampling(pump->lookout, is_sampling, &pump->events);
 	pump->is_sampling = is_sampling;
@@ -75,6 +76,8 @@ static bool take_turn(void *context)
 		sonde_scout_admit(pump->scout, &pump->events);
 	if (pump->lookout)
 		sonde_lookout_follow(pump->lookout, &pump->events, size_before);
+	// A flood from a feed must leave room for samples.
+	sonde_feeds_drain(pump->feeds, &pump->events, size_before, MAX_QUEUED_BYTES / 2);
 	follow_control(pump, now_ns);
 	if (now_ns >= pump->next_survey_ns) {
 		pump->engine->type->count_losses(pump->engine, &pump->events, false);

@@ -2,6 +2,7 @@
 #pragma once
 #include "record/control.h"
 #include "record/engine.h"
+#include "record/feed.h"
 #include "record/scout.h"
 #include "record/wall/lookout.h"
 #include "record/worker.h"
@@ -15,6 +16,7 @@ struct sonde_pump {
 	struct sonde_scout *scout;
 	/// NULL without --wall.
 	struct sonde_lookout *lookout;
+	struct sonde_feeds *feeds;
 	struct sonde_worker *worker;
 	struct sonde_notices notices;
 	/// Sampling starts and ends then, by the monotonic clock.

@@ -16,6 +16,7 @@ struct sonde_session {
 	struct sonde_scout *scout;
 	/// It has no engine without --wall.
 	struct sonde_lookout lookout;
+	struct sonde_feeds feeds;
 	/// Those from before the pump runs.
 	struct sonde_buffer events;
 	struct sonde_profile *profile;
@@ -31,6 +32,8 @@ static void describe(struct sonde_session *session)
 	profile->unix_offset_ns = sonde_unix_ns() - sonde_monotonic_ns();
 	sonde_profile_set_fact(profile, SONDE_FACT_RECORDER, "sonde " SONDE_VERSION);
 	sonde_profile_set_fact(profile, SONDE_FACT_ENGINE, sonde_session_engine(session));
+	if (options->name)
+		sonde_profile_set_fact(profile, SONDE_FACT_NAME, options->name);
 	struct utsname system;
 	if (uname(&system) == 0) {
 		SONDE_AUTO_FREE char *os = sonde_format("%s %s", system.sysname, system.release);
@@ -89,6 +92,8 @@ struct sonde_error *sonde_session_open(const struct sonde_session_options *optio
 	session->control = (struct sonde_control){ .signal_fd = -1,
 						   .line_fd = options->stop_fd,
 						   .is_paused = options->starts_paused };
+	session->feeds = sonde_feeds_open(&(struct sonde_feed_options){
+		options->command != NULL, options->targets.is_everything, options->notices });
 	SONDE_TRY(options->command ? sonde_child_spawn(options->command, &session->control.child)
 				   : sonde_targets_find(&options->targets, &session->targets));
 	SONDE_TRY(sonde_control_take_signals(&session->control));
@@ -101,6 +106,7 @@ struct sonde_error *sonde_session_open(const struct sonde_session_options *optio
 	describe(session);
 	if (options->measures_wall_time)
 		start_wall_time(session);
+	sonde_feeds_drain(&session->feeds, &session->events, 0, SIZE_MAX);
 	// The targets' mappings are read before any sample can wait for that.
 	sonde_observer_take(session->observer, &session->events, INT64_MAX);
 	sonde_observer_apply(session->observer, SIZE_MAX);
@@ -111,6 +117,7 @@ struct sonde_error *sonde_session_open(const struct sonde_session_options *optio
 void sonde_session_destroy(struct sonde_session *session)
 {
 	sonde_scout_guard(&session->scout);
+	sonde_feeds_deinit(&session->feeds);
 	sonde_engine_guard(&session->engine);
 	sonde_lookout_deinit(&session->lookout);
 	sonde_targets_deinit(&session->targets);
@@ -147,6 +154,7 @@ static struct sonde_error *start(struct sonde_session *session, struct sonde_pum
 {
 	const struct sonde_session_options *options = session->options;
 	pump->is_sampling = samples_at_once(options);
+	sonde_feeds_set_recording(&session->feeds, pump->is_sampling);
 	if (session->control.child.pid)
 		SONDE_TRY(sonde_child_release(&session->control.child));
 	else if (pump->is_sampling)
@@ -154,6 +162,8 @@ static struct sonde_error *start(struct sonde_session *session, struct sonde_pum
 	if (pump->lookout)
 		sonde_lookout_set_sampling(pump->lookout, pump->is_sampling, &pump->events);
 	session->has_started = true;
+	if (options->has_started)
+		options->has_started(options->notices.context);
 	pump->start_ns = sonde_saturating_add(sonde_monotonic_ns(), options->delay_ns);
 	pump->deadline_ns = sonde_saturating_add(pump->start_ns, options->duration_ns ?: INT64_MAX);
 	return NULL;
@@ -178,11 +188,9 @@ struct sonde_error *sonde_session_record(struct sonde_session *session, struct s
 {
 	struct sonde_engine *engine = session->engine;
 	SONDE_SCOPED(sonde_pump)
-	pump = { &session->control,
-		 engine,
-		 session->scout,
-		 session->lookout.engine ? &session->lookout : NULL,
-		 .notices = session->options->notices,
+	pump = { &session->control,	  engine,
+		 session->scout,	  session->lookout.engine ? &session->lookout : NULL,
+		 &session->feeds,	  .notices = session->options->notices,
 		 .deadline_ns = INT64_MAX };
 	sonde_profile_cover(session->profile, sonde_monotonic_ns());
 	SONDE_TRY(sonde_worker_start(session->observer, session->profile, sink,
@@ -192,7 +200,11 @@ struct sonde_error *sonde_session_record(struct sonde_session *session, struct s
 		sonde_pump_run(&pump, session->standby_threads);
 	engine->type->set_sampling(engine, false);
 	int64_t end_ns = sonde_monotonic_ns();
+	size_t news_offset = pump.events.size;
 	engine->type->drain(engine, &pump.events, SIZE_MAX);
+	sonde_feeds_drain(&session->feeds, &pump.events, news_offset, SIZE_MAX);
+	// A command that runs on should not pay for spans while the capture is finished.
+	sonde_feeds_deinit(&session->feeds);
 	engine->type->count_losses(engine, &pump.events, true);
 
 	if (session->options->terminates && end_ns >= pump.deadline_ns &&

@@ -27,6 +27,10 @@ struct sonde_session_options {
 	const struct sonde_symbol_store *symbols;
 	/// Leave unnamed what symbols/naming.h can name later.
 	bool defers_names;
+	/// What to call the recording, or NULL.
+	const char *name;
+	/// Called with the notices' context once the recording has begun. May be NULL.
+	void (*has_started)(void *context);
 	struct sonde_notices notices;
 };
 

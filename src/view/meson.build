@@ -34,6 +34,8 @@ sources += files(
   'page.c',
   'report.c',
   'report_json.c',
+  'report_spans_json.c',
+  'report_spans_text.c',
   'report_text.c',
   'row_writer.c',
   'summary.c',

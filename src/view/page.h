@@ -36,6 +36,13 @@ void sonde_page_add_wrapped(struct sonde_page *page, enum sonde_ink ink, const c
 /// Adds spaces until the line fills `column` cells.
 void sonde_page_pad_to(struct sonde_page *page, size_t column);
 void sonde_page_end_line(struct sonde_page *page);
+
+static inline bool sonde_page_ends_with_blank_line(const struct sonde_page *page)
+{
+	return page->text.size >= 2 &&
+	       memcmp(page->text.data + page->text.size - 2, "\n\n", 2) == 0;
+}
+
 /// The cells left on the line; SIZE_MAX on a page of any width.
 size_t sonde_page_room(const struct sonde_page *page);
 void sonde_page_deinit(struct sonde_page *page);

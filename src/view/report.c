@@ -97,7 +97,16 @@ struct sonde_error *sonde_report_init(const struct sonde_profile *profile,
 	sonde_tally_add(&tally, profile);
 	ret->quality = sonde_quality_of(&tally, profile);
 	ret->weights = sonde_tally_take_weights(&tally, profile);
-	if (ret->quality.samples == 0 && ret->weights.total == 0)
+	ret->span_totals = sonde_span_totals_of(profile);
+	ret->operations = sonde_operations_of(profile, &options->spans);
+	if (options->shape == SONDE_REPORT_SPANS)
+		return sonde_profile_marker_count(profile) + ret->span_totals.counters.count > 0
+			       ? NULL
+			       : sonde_error_advise(
+					 sonde_error_new("it has no spans, marks or counters"),
+					 "A program makes them with libsonde.");
+	if (ret->quality.samples == 0 && ret->weights.total == 0 &&
+	    sonde_profile_marker_count(profile) == 0)
 		return sonde_error_new("it holds no samples with the metric '%s'", ret->metric);
 	if (options->shape == SONDE_REPORT_CALLERS)
 		return make_callers(ret);
@@ -116,6 +125,8 @@ void sonde_report_deinit(struct sonde_report *report)
 	sonde_weights_deinit(&report->weights);
 	sonde_quality_deinit(&report->quality);
 	sonde_rows_deinit(&report->rows);
+	sonde_span_totals_deinit(&report->span_totals);
+	sonde_operations_deinit(&report->operations);
 	sonde_outline_deinit(&report->outline);
 	sonde_vector_each(annotation, &report->annotations)
 		sonde_annotation_deinit(annotation);

@@ -1,7 +1,9 @@
 // view/report.h: one view of a profile's default metric, as text or as JSON.
 #pragma once
+#include "analysis/operations.h"
 #include "analysis/outline.h"
 #include "analysis/quality.h"
+#include "analysis/span_totals.h"
 #include "io/json_writer.h"
 #include "view/annotate/annotate.h"
 #include "view/page.h"
@@ -14,6 +16,7 @@ enum sonde_report_shape {
 	SONDE_REPORT_TREE,
 	SONDE_REPORT_CALLERS,
 	SONDE_REPORT_ANNOTATIONS,
+	SONDE_REPORT_SPANS,
 };
 
 /// All zeros asks for every function.
@@ -25,6 +28,8 @@ struct sonde_report_options {
 	/// For callers and annotations: the functions that are wanted.
 	const char *pattern;
 	struct sonde_source_policy sources;
+	/// Those that the profile was filtered by.
+	struct sonde_span_choice spans;
 	/// At most this many rows, nodes or annotations; 0 for all.
 	size_t limit;
 	/// Of the profile's total; for callers and annotations, of the function's.
@@ -45,10 +50,13 @@ struct sonde_report {
 	struct sonde_annotator *annotator;
 	/// For the other shapes.
 	struct sonde_outline outline;
+	struct sonde_span_totals span_totals;
+	struct sonde_operations operations;
 };
 
-/// The profile must outlive the report. It fails if no sample has the default metric, or none
-/// holds a function that is wanted. The caller deinitialises `*ret` in either case.
+/// The profile must outlive the report. It fails if it has no markers and no sample has the
+/// default metric, or if none holds a function that is wanted. The caller deinitialises `*ret` in
+/// either case.
 SONDE_MUST_USE struct sonde_error *sonde_report_init(const struct sonde_profile *profile,
 						     const struct sonde_report_options *options,
 						     struct sonde_report *ret);

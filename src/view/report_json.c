@@ -1,4 +1,4 @@
-#include "view/report.h"
+#include "view/report_spans.h"
 #include "view/waits.h"
 
 static void put_function(struct sonde_json *json, struct sonde_function_texts texts)
@@ -173,11 +173,13 @@ void sonde_write_report_json(struct sonde_output *output, const struct sonde_rep
 	put_table(&json, "threads", report, SONDE_BY_THREAD);
 	put_table(&json, "modules", report, SONDE_BY_MODULE);
 	put_table(&json, "functions", report, SONDE_BY_FUNCTION);
+	sonde_put_spans(&json, report);
 	if (is_asked_for(report, SONDE_BY_LINE))
 		put_table(&json, "lines", report, SONDE_BY_LINE);
 	if (report->options.shape == SONDE_REPORT_ANNOTATIONS)
 		put_annotations(&json, report);
-	else if (report->options.shape != SONDE_REPORT_TABLE)
+	else if (report->options.shape == SONDE_REPORT_TREE ||
+		 report->options.shape == SONDE_REPORT_CALLERS)
 		put_outline(&json, report->options.shape == SONDE_REPORT_TREE ? "tree" : "callers",
 			    report);
 	sonde_json_end_object(&json);

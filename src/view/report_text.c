@@ -1,7 +1,7 @@
 #include "base/text.h"
 #include "view/annotate/text.h"
 #include "view/figures.h"
-#include "view/report.h"
+#include "view/report_spans.h"
 #include "view/summary.h"
 #include "view/table.h"
 #include "view/waits.h"
@@ -11,6 +11,8 @@ enum {
 	/// Indentation starts afresh after this many forks, or sooner on a narrow page.
 	GREATEST_FORK_COUNT = 40,
 	PAGE_CELLS_PER_FORK = 8,
+	/// Of each table of spans that follows the hot functions.
+	BRIEF_ROW_COUNT = 8,
 };
 
 static const struct {
@@ -295,6 +297,12 @@ void sonde_add_report(struct sonde_page *page, const struct sonde_report *report
 {
 	add_title(page, report->profile, title);
 	add_header(page, report);
+	sonde_add_operations(page, report);
+	if (report->options.shape == SONDE_REPORT_SPANS ||
+	    (report->quality.samples == 0 && report->weights.total == 0)) {
+		sonde_add_span_tables(page, report, report->options.limit);
+		return;
+	}
 	if (report->options.shape == SONDE_REPORT_ANNOTATIONS)
 		add_annotations(page, report);
 	else
@@ -303,4 +311,7 @@ void sonde_add_report(struct sonde_page *page, const struct sonde_report *report
 	if (report->options.shape == SONDE_REPORT_TABLE)
 		sonde_add_waits(page, report->profile);
 	sonde_add_unseen_reminder(page, &report->quality);
+	if (report->options.shape == SONDE_REPORT_TABLE &&
+	    report->options.grouping == SONDE_BY_FUNCTION)
+		sonde_add_span_tables(page, report, BRIEF_ROW_COUNT);
 }

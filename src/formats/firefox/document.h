@@ -4,6 +4,9 @@
 #include "base/lists.h"
 #include "formats/json_format.h"
 
+/// In our markers: their colour field, as one that the profiler can draw. No escaped key is this.
+#define FIREFOX_COLOR_KEY "_graphColor"
+
 /// A cell that is null or absent.
 #define FIREFOX_NULL INT64_MIN
 

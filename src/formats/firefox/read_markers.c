@@ -124,7 +124,7 @@ static void read_payload(struct markers *markers, bool is_old)
 			stack = read_cause(json);
 		else if (is_object && sonde_string_is(name, "stack"))
 			stack = read_gecko_stack(markers);
-		else
+		else if (!sonde_string_is(name, FIREFOX_COLOR_KEY))
 			read_field(markers, id);
 	}
 	// Firefox sometimes gives a stack of another thread, which this one's table may lack.

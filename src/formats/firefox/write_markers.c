@@ -1,4 +1,5 @@
 // Markers. Those of one name share a schema, which lists every field that any of them has.
+#include "formats/firefox/document.h"
 #include "formats/firefox/writer.h"
 #include "formats/json_format.h"
 
@@ -83,9 +84,17 @@ void sonde_firefox_write_marker_schema(struct firefox_writer *writer)
 		sonde_json_raw(sonde_json_key(json, "display"),
 			       "[\"marker-chart\",\"marker-table\"]");
 		sonde_json_begin_array(sonde_json_key(json, "fields"));
-		for (; i < writer->fields.count && writer->fields.items[i].marker_name == name; i++)
+		bool has_color = false;
+		for (; i < writer->fields.count && writer->fields.items[i].marker_name == name;
+		     i++) {
+			const char *key =
+				sonde_profile_text(writer->profile, writer->fields.items[i].key);
+			has_color |= strcmp(key, SONDE_FIELD_COLOR) == 0;
 			write_field_schema(writer, &writer->fields.items[i]);
+		}
 		sonde_json_end_array(json);
+		if (has_color)
+			sonde_json_put_text(json, "colorField", FIREFOX_COLOR_KEY);
 		sonde_json_end_object(json);
 	}
 	sonde_json_end_array(json);
@@ -123,6 +132,28 @@ static void write_field(struct firefox_writer *writer, const struct sonde_field 
 	sonde_json_field_value(sonde_json_key(writer->json, key), field);
 }
 
+/// The profiler draws markers in a few colours only, which it knows by name.
+static const char *nearest_color(int32_t color)
+{
+	static const struct {
+		const char *name;
+		int degrees_below;
+	} hues[] = { { "red", 15 },   { "orange", 45 }, { "yellow", 70 },  { "green", 160 },
+		     { "teal", 195 }, { "blue", 255 },	{ "purple", 290 }, { "magenta", 340 } };
+	int red = color >> 16, green = color >> 8 & 0xff, blue = color & 0xff;
+	int most = SONDE_MAX(red, SONDE_MAX(green, blue));
+	int range = most - SONDE_MIN(red, SONDE_MIN(green, blue));
+	if (range < 32)
+		return most < 80 ? "ink" : "grey";
+	int degrees = most == red     ? (360 + 60 * (green - blue) / range) % 360
+		      : most == green ? 120 + 60 * (blue - red) / range
+				      : 240 + 60 * (red - green) / range;
+	for (size_t i = 0; i < SONDE_COUNT(hues); i++)
+		if (degrees < hues[i].degrees_below)
+			return hues[i].name;
+	return hues[0].name;
+}
+
 static void write_data(struct firefox_writer *writer, const struct sonde_marker *marker)
 {
 	struct sonde_json *json = writer->json;
@@ -135,6 +166,9 @@ static void write_data(struct firefox_writer *writer, const struct sonde_marker 
 	write_type(writer, marker->name);
 	for (size_t i = 0; i < marker->field_count; i++)
 		write_field(writer, &marker->fields[i]);
+	int32_t color = sonde_marker_color(writer->profile, marker);
+	if (color >= 0)
+		sonde_json_put_text(json, FIREFOX_COLOR_KEY, nearest_color(color));
 	if (marker->stack) {
 		sonde_json_begin_object(sonde_json_key(json, "cause"));
 		firefox_row_or_null(sonde_json_key(json, "stack"),
