@@ -115,6 +115,7 @@
  * @property {string} name Of the first one, as are the next two.
  * @property {string} category
  * @property {string} fields Such as "size=12; kind=major".
+ * @property {number | null} colour 0xRRGGBB, if the program gave that to all of them.
  */
 
 /**

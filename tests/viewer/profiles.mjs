@@ -61,7 +61,7 @@ export const trace = written(
         },
       }),
       event("Loading", "X", 100, { dur: 200_000, args: { url: "/cart" } }),
-      event("Painting", "X", 350, { dur: 500_000 }),
+      event("Painting", "X", 350, { dur: 500_000, args: { color: "#123456" } }),
       event("Clicked", "I", 900),
       event("Heap", "C", 0, { args: { used: 1000 } }),
       event("Heap", "C", 500, { args: { used: 7000 } }),

@@ -82,6 +82,11 @@ viewerTest("threads are picked by pointer and by key", shop, async (viewer) => {
 viewerTest("markers and counters are drawn beside the samples", trace, async (viewer) => {
   const canvas = viewer.page.locator("[role=listbox] canvas");
   assert.match(await viewer.hover("Loading", canvas), /^Loading 200 ms from 100.000 ms.*\/cart/);
+  const painted = await canvas.evaluate((element) => {
+    const { data } = element.getContext("2d").getImageData(0, 0, element.width, element.height);
+    return new Uint32Array(data.buffer).filter((pixel) => pixel === 0xff563412).length;
+  });
+  assert.ok(painted > 1000, `${painted} pixels have the colour that a marker asked for`);
   await point(viewer, "Heap", 0.25);
   assert.match(await viewer.text("#tooltip"), /Level 1,000$/);
   await point(viewer, "Heap", 0.75);

@@ -66,7 +66,7 @@ function marksOf({ dataset }, window, thread, lanes) {
   /** @type {(Mark | null)[]} For each lane, its last mark if that is narrow. */
   const runs = [];
   for (const marker of dataset.markers) {
-    const { start, duration, lane, name, category, fields } = marker;
+    const { start, duration, lane, name, category, fields, colour } = marker;
     const end = start + duration;
     if (marker.thread !== thread || lane >= lanes || start >= window.until || end < window.from)
       continue;
@@ -75,8 +75,9 @@ function marksOf({ dataset }, window, thread, lanes) {
     if (isNarrow && run && (start - run.end) * window.perNs < 1) {
       run.end = Math.max(run.end, end);
       run.count++;
+      if (colour !== run.colour) run.colour = null;
     } else {
-      const mark = { start, end, lane, count: 1, name, category, fields };
+      const mark = { start, end, lane, count: 1, name, category, fields, colour };
       marks.push(mark);
       runs[lane] = isNarrow ? mark : null;
     }

@@ -6,6 +6,7 @@
  * @property {string} name
  * @property {string} category
  * @property {string} fields
+ * @property {number | null} colour
  * @property {boolean} isInstant
  * @property {number} lane
  * @property {number} node 0 if it has no stack.

@@ -66,6 +66,15 @@ export const signColour = (weight) => shadeOf(weight < 0 ? BLUE : ORANGE, 1);
 /** @param {string} name */
 export const nameColour = (name) => shadeOf(HUES[hash(name) % HUES.length] ?? GREY, 1);
 
+/** A colour that a program chose, and one for text on it. @param {number} rgb */
+export function givenColours(rgb) {
+  const lightness = 0.299 * (rgb >> 16) + 0.587 * ((rgb >> 8) & 255) + 0.114 * (rgb & 255);
+  return {
+    box: `#${rgb.toString(16).padStart(6, "0")}`,
+    text: lightness < 140 ? "#ffffff" : BOX_TEXT,
+  };
+}
+
 /** @type {Record<string, string[]>} */
 const shadesByHue = {};
 

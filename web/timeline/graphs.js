@@ -2,7 +2,7 @@
 import { definitions, element, swatch } from "sonde/base/dom.js";
 import { counted, formatAmount, formatDuration, formatMoment } from "sonde/base/format.js";
 import { fitLabel } from "sonde/base/labels.js";
-import { BOX_TEXT, nameColour } from "sonde/base/palette.js";
+import { BOX_TEXT, givenColours, nameColour } from "sonde/base/palette.js";
 import { theme } from "sonde/base/theme.js";
 import { GRAPH_HEIGHT, LANE_HEIGHT } from "sonde/timeline/rows.js";
 
@@ -124,17 +124,18 @@ export class Graphs {
   /** @param {Row} row @param {Track} track @param {Frame} frame */
   #drawMarks(row, { marks }, { y, left, xOf }) {
     const { context } = this.surface;
-    for (const { start, end, lane, name, count } of marks) {
+    for (const { start, end, lane, name, count, colour } of marks) {
       if (lane >= row.lanes) continue;
       const x = Math.max(xOf(start), left);
       const width = Math.min(xOf(end), this.surface.width) - x;
       const top = y + GRAPH_HEIGHT + lane * LANE_HEIGHT;
       if (width < 0) continue;
-      context.fillStyle = count > 1 ? theme.faint : nameColour(name);
+      const given = colour === null ? null : givenColours(colour);
+      context.fillStyle = given?.box ?? (count > 1 ? theme.faint : nameColour(name));
       if (count > 1) this.surface.fillRect(x, top + 4, Math.max(width, 1), LANE_HEIGHT - 10);
       else this.surface.fillRect(x, top, Math.max(width - 1, 2), LANE_HEIGHT - 2);
       if (count > 1 || width < 24) continue;
-      context.fillStyle = BOX_TEXT;
+      context.fillStyle = given?.text ?? BOX_TEXT;
       context.fillText(fitLabel(name, width - 6), x + 3, top + LANE_HEIGHT / 2);
     }
   }

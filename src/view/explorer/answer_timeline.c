@@ -94,7 +94,7 @@ struct mark {
 	const struct sonde_dataset_marker *first;
 	int64_t end;
 	size_t count;
-	bool is_narrow;
+	bool is_narrow, has_mixed_colors;
 };
 
 static void put_mark(const struct sonde_answer *answer, const struct mark *mark)
@@ -109,6 +109,7 @@ static void put_mark(const struct sonde_answer *answer, const struct mark *mark)
 	sonde_json_put_text(json, "name", sonde_profile_text(profile, mark->first->name));
 	sonde_json_put_text(json, "category", sonde_profile_text(profile, mark->first->category));
 	sonde_json_put_text(json, "fields", mark->first->fields);
+	sonde_json_put_known(json, "colour", mark->has_mixed_colors ? -1 : mark->first->color, -1);
 	sonde_json_end_object(json);
 }
 
@@ -134,6 +135,7 @@ static void put_marks(const struct sonde_answer *answer, const struct buckets *b
 		    (double)(marker->start - last->end) * buckets->per_ns < 1) {
 			last->end = SONDE_MAX(last->end, marker->end);
 			last->count++;
+			last->has_mixed_colors |= marker->color != last->first->color;
 		} else {
 			sonde_vector_push(&marks,
 					  (struct mark){ marker, marker->end, 1, is_narrow });

@@ -54,6 +54,8 @@ struct sonde_dataset_marker {
 	int64_t start, end;
 	const char *fields;
 	uint32_t thread, name, category, stack;
+	/// 0xRRGGBB, or -1.
+	int32_t color;
 	uint8_t lane;
 	bool is_instant;
 };

@@ -59,6 +59,7 @@ static void load_thread(struct sonde_dataset *dataset, uint32_t thread)
 			.name = marker->name,
 			.category = marker->category,
 			.stack = marker->stack,
+			.color = sonde_marker_color(dataset->profile, marker),
 			.is_instant = marker->end_ns == SONDE_NO_TIME,
 		};
 		sonde_vector_push(&dataset->markers, row);

@@ -53,6 +53,7 @@ static void put_markers(struct sonde_json *json, const struct sonde_dataset *dat
 		sonde_json_put_text(json, "category",
 				    sonde_profile_text(profile, marker->category));
 		sonde_json_put_text(json, "fields", marker->fields);
+		sonde_json_put_known(json, "colour", marker->color, -1);
 		sonde_json_put_bool(json, "isInstant", marker->is_instant);
 		sonde_json_put_int(json, "lane", marker->lane);
 		sonde_json_put_int(
