@@ -12,6 +12,7 @@ sources += files(
   'outline.c',
   'pattern.c',
   'quality.c',
+  'recent.c',
   'sample_table.c',
   'span_totals.c',
   'waits.c',

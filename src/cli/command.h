@@ -85,6 +85,7 @@ extern const struct sonde_command sonde_report_command, sonde_convert_command;
 extern const struct sonde_command sonde_view_command, sonde_diff_command;
 extern const struct sonde_command sonde_symbolize_command, sonde_upload_command;
 extern const struct sonde_command sonde_doctor_command, sonde_control_command;
+extern const struct sonde_command sonde_top_command;
 
 /// NULL ends the list.
 extern const struct sonde_command *const sonde_commands[];

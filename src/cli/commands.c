@@ -3,6 +3,7 @@
 // clang-format off
 const struct sonde_command *const sonde_commands[] = {
 	&sonde_record_command,
+	&sonde_top_command,
 	&sonde_report_command,
 	&sonde_view_command,
 	&sonde_diff_command,

@@ -9,7 +9,7 @@
 
 #define FIELD(name) offsetof(struct sonde_record_settings, name)
 
-static const struct sonde_option target_options[] = {
+const struct sonde_option sonde_target_option_table[] = {
 	{ "pid", 'p', SONDE_OPTION_INTEGERS, FIELD(targets.pids), "PID[,PID]",
 	  "running processes, with all their threads", 1, INT32_MAX },
 	{ "tid", 't', SONDE_OPTION_INTEGERS, FIELD(targets.tids), "TID[,TID]", "single threads", 1,
@@ -38,7 +38,7 @@ static const struct sonde_option timing_options[] = {
 	{ 0 },
 };
 
-static const struct sonde_option sampling_options[] = {
+const struct sonde_option sonde_sampling_option_table[] = {
 	{ "frequency", 'F', SONDE_OPTION_INTEGER, FIELD(frequency), "HZ",
 	  "samples for each second of a thread's CPU time (default: 997)", 1, SONDE_MAX_FREQUENCY },
 	{ "period", 0, SONDE_OPTION_DURATION, FIELD(period_ns), "TIME",
@@ -106,12 +106,13 @@ static const char *find_output_problem(const struct sonde_record_settings *setti
 	return NULL;
 }
 
-static const char *find_problem(const struct sonde_record_settings *settings, bool has_command)
+const char *sonde_record_settings_problem(const struct sonde_record_settings *settings,
+					  bool has_command)
 {
 	bool has_targets = !sonde_target_options_are_empty(&settings->targets);
 	if (!has_command && !has_targets)
 		return "name what to record:\n"
-		       "  -- COMMAND        a command to launch, as in: sonde record -- ./app\n"
+		       "  -- COMMAND        a command to launch, as in: -- ./app\n"
 		       "  -p PID, -t TID    running processes or threads\n"
 		       "  --name PATTERN    processes with a name\n"
 		       "  --unit UNIT       a systemd unit\n"
@@ -148,7 +149,7 @@ static struct sonde_error *upload(const struct sonde_record_settings *settings, 
 static int run(const void *given, const struct sonde_words *operands)
 {
 	const struct sonde_record_settings *settings = given;
-	const char *problem = find_problem(settings, operands->count > 0);
+	const char *problem = sonde_record_settings_problem(settings, operands->count > 0);
 	if (problem)
 		return sonde_usage_error(&sonde_record_command, "%s", problem);
 	SONDE_AUTO_FREE char *path = NULL;
@@ -180,9 +181,9 @@ const struct sonde_command sonde_record_command = {
 		{ "sonde record -e cpu-clock,page-faults -- ./app", "two metrics at once" },
 	},
 	.groups = {
-		{ "Targets, which may be combined", target_options, 0 },
+		{ "Targets, which may be combined", sonde_target_option_table, 0 },
 		{ "Timing", timing_options, 0 },
-		{ "Sampling", sampling_options, 0 },
+		{ "Sampling", sonde_sampling_option_table, 0 },
 		{ "Names", naming_options, 0 },
 		{ "Output", output_options, 0 },
 		{ "With --upload", sonde_upload_option_list, FIELD(upload) },

@@ -15,6 +15,7 @@ struct capture {
 	struct sonde_output_file file;
 	struct sonde_capture_writer *writer;
 	struct sonde_tally tally;
+	const struct sonde_record_watcher *watcher;
 };
 
 static void capture_deinit(struct capture *capture)
@@ -34,7 +35,8 @@ static struct sonde_error *flush_capture(void *context, const struct sonde_profi
 		// default.
 		if (profile->default_metric == 0)
 			sonde_tally_add(&capture->tally, profile);
-		return NULL;
+		const struct sonde_sink *next = capture->watcher ? &capture->watcher->sink : NULL;
+		return next ? next->flush(next->context, profile, is_last) : NULL;
 	}
 	error = sonde_error_prefix(error, "%s", capture->file.path);
 	if (capture->tally.samples > 0)
@@ -86,13 +88,19 @@ static struct sonde_error *record(const struct sonde_record_settings *settings,
 	SONDE_AUTO(sonde_output) stats = NULL;
 	if (stats_path)
 		SONDE_TRY(sonde_output_open(stats_path, &stats));
-	SONDE_SCOPED(capture) capture = { 0 };
+	const struct sonde_record_watcher *watcher = settings->watcher;
+	SONDE_SCOPED(capture) capture = { .watcher = watcher };
 	SONDE_TRY(sonde_output_file_create(settings->output, sonde_session_subject(session),
 					   settings->replaces, &capture.file));
 	capture.writer = sonde_capture_writer_create(capture.file.fd);
-	announce(session, options);
+	if (watcher)
+		watcher->begin(watcher->sink.context, session);
+	else
+		announce(session, options);
 	struct sonde_error *error =
 		sonde_session_record(session, (struct sonde_sink){ flush_capture, &capture });
+	if (watcher)
+		watcher->end(watcher->sink.context, !error && !sonde_session_was_stopped(session));
 	if (!sonde_session_has_started(session))
 		sonde_output_file_discard(&capture.file);
 	SONDE_TRY(error);
@@ -154,6 +162,11 @@ int sonde_record_to_file(const struct sonde_record_settings *settings,
 		.notices =
 			settings->is_quiet ? (struct sonde_notices){ 0 } : sonde_console_notices(),
 	};
+	if (settings->watcher) {
+		options.notices = settings->watcher->notices;
+		options.keeps_terminal = settings->watcher->needs_terminal;
+		options.stop_fd = options.keeps_terminal ? -1 : options.stop_fd;
+	}
 	SONDE_AUTO(sonde_symbol_store) symbols = NULL;
 	SONDE_AUTO(sonde_session) session = NULL;
 	struct sonde_error *error = sonde_symbol_store_open(&settings->symbols, &symbols);

@@ -1,5 +1,6 @@
 #include "record/child.h"
 #include <errno.h>
+#include <fcntl.h>
 #include <string.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
@@ -17,7 +18,16 @@ static _Noreturn void run_when_released(int gate_fd, const char *const *command)
 	_exit(code == ENOENT ? SONDE_STATUS_NOT_FOUND : SONDE_STATUS_CANNOT_RUN);
 }
 
-struct sonde_error *sonde_child_spawn(const char *const *command, struct sonde_child *ret)
+static void leave_terminal(void)
+{
+	int nothing = open("/dev/null", O_RDWR | O_CLOEXEC);
+	for (int fd = 0; fd <= STDERR_FILENO; fd++)
+		if (isatty(fd))
+			dup2(nothing, fd);
+}
+
+struct sonde_error *sonde_child_spawn(const char *const *command, bool is_kept_off_terminal,
+				      struct sonde_child *ret)
 {
 	int ends[2];
 	if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) != 0)
@@ -26,6 +36,8 @@ struct sonde_error *sonde_child_spawn(const char *const *command, struct sonde_c
 	int code = errno;
 	if (pid == 0) {
 		close(ends[0]);
+		if (is_kept_off_terminal)
+			leave_terminal();
 		run_when_released(ends[1], command);
 	}
 	close(ends[1]);

@@ -19,8 +19,8 @@ struct sonde_child {
 };
 
 /// Call it before changing anything that a child inherits. NULL ends `command`.
-SONDE_MUST_USE struct sonde_error *sonde_child_spawn(const char *const *command,
-						     struct sonde_child *ret);
+SONDE_MUST_USE struct sonde_error *
+sonde_child_spawn(const char *const *command, bool is_kept_off_terminal, struct sonde_child *ret);
 /// Lets it exec. If that fails it has ended, with the status that says why.
 SONDE_MUST_USE struct sonde_error *sonde_child_release(struct sonde_child *child);
 /// Whether it has ended. It does not wait.

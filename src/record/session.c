@@ -22,7 +22,7 @@ struct sonde_session {
 	struct sonde_profile *profile;
 	struct sonde_observer *observer;
 	size_t standby_threads;
-	bool has_started;
+	bool has_started, was_stopped;
 };
 
 static void describe(struct sonde_session *session)
@@ -94,7 +94,8 @@ struct sonde_error *sonde_session_open(const struct sonde_session_options *optio
 						   .is_paused = options->starts_paused };
 	session->feeds = sonde_feeds_open(&(struct sonde_feed_options){
 		options->command != NULL, options->targets.is_everything, options->notices });
-	SONDE_TRY(options->command ? sonde_child_spawn(options->command, &session->control.child)
+	SONDE_TRY(options->command ? sonde_child_spawn(options->command, options->keeps_terminal,
+						       &session->control.child)
 				   : sonde_targets_find(&options->targets, &session->targets));
 	SONDE_TRY(sonde_control_take_signals(&session->control));
 	session->profile = sonde_profile_create();
@@ -201,6 +202,7 @@ struct sonde_error *sonde_session_record(struct sonde_session *session, struct s
 	engine->type->set_sampling(engine, false);
 	int64_t end_ns = sonde_monotonic_ns();
 	size_t news_offset = pump.events.size;
+	session->was_stopped = session->control.is_asked_to_stop || end_ns >= pump.deadline_ns;
 	engine->type->drain(engine, &pump.events, SIZE_MAX);
 	sonde_feeds_drain(&session->feeds, &pump.events, news_offset, SIZE_MAX);
 	// A command that runs on should not pay for spans while the capture is finished.
@@ -219,6 +221,11 @@ struct sonde_error *sonde_session_record(struct sonde_session *session, struct s
 bool sonde_session_has_started(const struct sonde_session *session)
 {
 	return session->has_started;
+}
+
+bool sonde_session_was_stopped(const struct sonde_session *session)
+{
+	return session->was_stopped;
 }
 
 bool sonde_session_leaves_command_running(struct sonde_session *session)

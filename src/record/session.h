@@ -21,6 +21,8 @@ struct sonde_session_options {
 	bool measures_wall_time;
 	/// Send a launched command SIGTERM when the duration is over.
 	bool terminates;
+	/// A launched command gets /dev/null in place of the terminal.
+	bool keeps_terminal;
 	/// A descriptor on which a line stops the recording, or -1.
 	int stop_fd;
 	/// More debug files, or NULL.
@@ -57,6 +59,8 @@ SONDE_MUST_USE struct sonde_error *sonde_session_record(struct sonde_session *se
 
 /// Whether sampling ever began. If not, a launched command did not run.
 bool sonde_session_has_started(const struct sonde_session *session);
+/// Whether the user or the clock ended the recording, and not its targets.
+bool sonde_session_was_stopped(const struct sonde_session *session);
 /// Whether a launched command runs on and has not been asked to end.
 bool sonde_session_leaves_command_running(struct sonde_session *session);
 /// Waits for a launched command and returns its status; -1 if none was let run.

@@ -31,6 +31,7 @@ sources += files(
   'explorer/shape.c',
   'figures.c',
   'naming_report.c',
+  'live.c',
   'page.c',
   'report.c',
   'report_json.c',
