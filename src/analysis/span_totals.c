@@ -1,5 +1,6 @@
 #include "analysis/span_totals.h"
 #include "profile/markers.h"
+#include "profile/states.h"
 
 static void add_marker(const struct sonde_profile *profile, const struct sonde_marker *marker,
 		       struct sonde_map *ids, struct sonde_span_totals *totals)
@@ -50,7 +51,10 @@ struct sonde_span_totals sonde_span_totals_of(const struct sonde_profile *profil
 	for (uint32_t thread = 0; thread < profile->threads.count; thread++) {
 		SONDE_SCOPED(sonde_markers) markers = sonde_markers_of_thread(profile, thread);
 		for (const struct sonde_marker *marker; (marker = sonde_markers_next(&markers));)
-			add_marker(profile, marker, &ids, &totals);
+			// Waits have a table of their own.
+			if (strcmp(sonde_profile_text(profile, marker->category),
+				   SONDE_CATEGORY_WAIT) != 0)
+				add_marker(profile, marker, &ids, &totals);
 	}
 	sonde_vector_sort(&totals.spans, compare_totals);
 	sonde_vector_sort(&totals.marks, compare_totals);

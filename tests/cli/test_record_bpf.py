@@ -31,6 +31,7 @@ class Bpf(RecordCase):
     def test_kernel_frames_stand_on_the_whole_user_stack(self):
         stacks = self.record("--engine", "bpf", self.build(), "in_kernel", 0.2)
         self.assertGreater(weight(stacks, "_start;.*;main;in_kernel;.*do_syscall_64"), 100)
+        self.assertLess(self.report("a.sonde")["quality"]["unnamed"], 20)
 
     def test_two_capabilities_are_enough(self):
         given = [f"--{kind}-caps=+bpf,+perfmon" for kind in ("inh", "ambient")]

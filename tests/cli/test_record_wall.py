@@ -75,6 +75,7 @@ class AnyUser(WallCase):
         self.check_lifetimes()
         text = self.sonde("report", "a.sonde").stdout
         self.assertRegex(text, r"Blocked on a lock .*\n +\d+ ms  waits \(\d+\).*\n.*on_lock")
+        self.assertNotIn("Span", text)
         self.assertIn("on_pipe", self.states()["io"]["longest"][0]["stack"])
 
     def test_brief_waits_are_thinned_without_bias(self):

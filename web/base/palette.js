@@ -30,6 +30,9 @@ const USUAL_HUES = [
   [/^Other$/, SLATE],
 ];
 
+/** @param {string} name */
+const usualHue = (name) => USUAL_HUES.find(([form]) => form.test(name))?.[1];
+
 /** @type {Map<string, string>} */
 const mixtures = new Map();
 
@@ -64,7 +67,8 @@ export const fadedColour = () => mix(theme.page, theme.text, 0.09);
 /** In a difference. @param {number} weight */
 export const signColour = (weight) => shadeOf(weight < 0 ? BLUE : ORANGE, 1);
 /** @param {string} name */
-export const nameColour = (name) => shadeOf(HUES[hash(name) % HUES.length] ?? GREY, 1);
+export const nameColour = (name) =>
+  shadeOf(usualHue(name) ?? HUES[hash(name) % HUES.length] ?? GREY, 1);
 
 /** A colour that a program chose, and one for text on it. @param {number} rgb */
 export function givenColours(rgb) {
@@ -99,7 +103,7 @@ export class Palette {
   /** @param {string[]} categories */
   constructor(categories) {
     this.categories = categories;
-    const usual = categories.map((name) => USUAL_HUES.find(([form]) => form.test(name))?.[1]);
+    const usual = categories.map(usualHue);
     const spare = HUES.filter((hue) => !usual.includes(hue));
     this.#categoryHues = categories.map((name, at) => {
       if (categories.length === 1 && name === "Other") return BLUE;

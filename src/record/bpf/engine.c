@@ -119,18 +119,21 @@ static void add_page(struct sonde_buffer *stack, const struct sonde_bpf_page *pa
 static void add_sample(const struct draining *draining, const struct sonde_bpf_head *head,
 		       const struct sonde_buffer *stack)
 {
+	// A chain that perf made starts with a number that says whose addresses follow.
+	size_t mark_count =
+		head->kernel_depth > 0 && head->kernel_addresses[0] >= (uint64_t)PERF_CONTEXT_MAX;
 	struct sonde_sample_event sample = {
 		.event = { .time_ns = (int64_t)head->time_ns, .task = { head->pid, head->tid } },
 		.weight = (int64_t)head->period,
 		.skipped = head->stride - 1,
 		.cpu = draining->cpu,
 		.cpu_mode = head->is_in_kernel ? SONDE_CPU_MODE_KERNEL : SONDE_CPU_MODE_USER,
-		.kernel_depth = head->kernel_depth,
+		.kernel_depth = (uint32_t)(head->kernel_depth - mark_count),
 		.block_count = 1,
 		.has_user_state = true,
 		.is_stack_capped = head->is_capped,
 	};
-	size_t chain_size = head->kernel_depth * sizeof(uint64_t);
+	size_t chain_size = sample.kernel_depth * sizeof(uint64_t);
 	size_t size = sizeof sample + chain_size + sizeof(struct sonde_event_block) + stack->size;
 	bool has_room = draining->events->size + size <= draining->limit;
 	if (!sonde_perf_admit_sample(draining->bpf->perf, head->event_id, has_room, &sample))
@@ -141,7 +144,7 @@ static void add_sample(const struct draining *draining, const struct sonde_bpf_h
 	struct sonde_sample_event *stored = sonde_event_add(draining->events, sample.event, size);
 	sample.event = stored->event;
 	*stored = sample;
-	uint8_t *next = mempcpy(stored + 1, head->kernel_addresses, chain_size);
+	uint8_t *next = mempcpy(stored + 1, head->kernel_addresses + mark_count, chain_size);
 	memcpy(mempcpy(next, &block, sizeof block), stack->data, stack->size);
 }
 

@@ -127,6 +127,11 @@ static __u64 find_top(struct task_struct *task, __u64 sp)
 		return main_top + sizeof(long);
 	if (sp >= block || block - sp <= USUAL_SIZE)
 		return sp < block ? block : 0;
+	// The block starts with its own address. Go keeps something else there, in its heap.
+	__u64 first_word = 0;
+	bpf_probe_read_user(&first_word, sizeof first_word, (void *)block);
+	if (first_word != block)
+		return 0;
 	int tid = task->pid;
 	struct area *known = bpf_map_lookup_elem(&areas, &tid), area = { 0 };
 	if (known && sp >= known->start && sp < known->end)
