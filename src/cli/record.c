@@ -49,6 +49,8 @@ const struct sonde_option sonde_sampling_option_table[] = {
 	  "also record waiting: for a CPU, locks, I/O and sleep, with the stacks" },
 	{ "engine", 0, SONDE_OPTION_CHOICE, FIELD(engine), "ENGINE",
 	  "how stacks are taken (default: auto)", .choices = sonde_engine_choices },
+	{ "no-stops", 0, SONDE_OPTION_FLAG, FIELD(forbids_stops), NULL,
+	  "never trace a thread, so debuggers can attach; stacks beyond 64 KiB stay cut" },
 	{ "buffer-size", 0, SONDE_OPTION_SIZE, FIELD(buffer_size), "SIZE",
 	  "the kernel's buffer for each CPU, such as 32M (default: 4M to 16M, by the rate)",
 	  128 << 10, 1 << 30 },

@@ -3,10 +3,10 @@
 #include <string.h>
 
 static const struct sonde_cause causes[] = {
-	{ SONDE_CAUSE_COPY_LIMIT, "the stack is deeper than the kernel copies (64 KiB at most)",
-	  "the innermost frames are right: use the hot functions or --callers" },
-	{ SONDE_CAUSE_STACK_UNREADABLE, "the kernel's copy ended at a stack page not yet in memory",
-	  "the innermost frames are right: use the hot functions or --callers" },
+	{ SONDE_CAUSE_COPY_LIMIT, "the stack is deeper than was copied",
+	  "a few are usual before sonde stops a thread for all of it; for none, use --engine ptrace" },
+	{ SONDE_CAUSE_STACK_UNREADABLE, "the copy ended at a stack page not yet in memory",
+	  "a few are usual before sonde stops a thread for all of it; for none, use --engine ptrace" },
 	{ SONDE_CAUSE_NO_UNWIND_INFO, "code has neither unwind tables nor frame pointers",
 	  "build it with -fasynchronous-unwind-tables, or install its debug package" },
 	{ SONDE_CAUSE_BAD_UNWIND_INFO, "unwind tables are damaged or do not match the code",

@@ -1,6 +1,7 @@
 #include "record/child.h"
 #include <errno.h>
 #include <fcntl.h>
+#include <sched.h>
 #include <string.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
@@ -53,11 +54,22 @@ struct sonde_error *sonde_child_spawn(const char *const *command, bool is_kept_o
 
 static bool reap(struct sonde_child *child, int flags)
 {
-	int status;
-	if (!child->has_ended && TEMP_FAILURE_RETRY(waitpid(child->pid, &status, flags)) > 0) {
-		child->has_ended = true;
-		child->status = WIFSIGNALED(status) ? SONDE_STATUS_SIGNAL + WTERMSIG(status)
-						    : WEXITSTATUS(status);
+	// While it is traced, any wait also reports its stops. Those are the tracer's.
+	while (!child->has_ended) {
+		siginfo_t info = { 0 };
+		if (TEMP_FAILURE_RETRY(waitid(P_PID, (id_t)child->pid, &info,
+					      WEXITED | WNOWAIT | flags)) != 0)
+			break;
+		if (info.si_pid != 0 && info.si_code != CLD_TRAPPED) {
+			waitpid(child->pid, NULL, 0);
+			child->has_ended = true;
+			child->status = info.si_status +
+					(info.si_code == CLD_EXITED ? 0 : SONDE_STATUS_SIGNAL);
+		} else if (flags & WNOHANG) {
+			break;
+		} else {
+			sched_yield();
+		}
 	}
 	return child->has_ended;
 }

@@ -3,6 +3,31 @@
 #include <sys/signalfd.h>
 #include <unistd.h>
 
+static sigset_t mask_suspension(int how)
+{
+	sigset_t signals;
+	sigemptyset(&signals);
+	sigaddset(&signals, SIGTSTP);
+	sigaddset(&signals, SIGTTIN);
+	sigaddset(&signals, SIGTTOU);
+	sigprocmask(how, &signals, NULL);
+	return signals;
+}
+
+void sonde_control_suspend(void)
+{
+	// The signal was left pending, so a SIGCONT that came meanwhile has cancelled it.
+	mask_suspension(SIG_UNBLOCK);
+	mask_suspension(SIG_BLOCK);
+}
+
+void sonde_control_give_back_suspension(struct sonde_control *control)
+{
+	mask_suspension(SIG_UNBLOCK);
+	sonde_close_guard(&control->suspension_fd);
+	control->suspension_fd = -1;
+}
+
 struct sonde_error *sonde_control_take_signals(struct sonde_control *control)
 {
 	sigset_t signals;
@@ -23,7 +48,11 @@ struct sonde_error *sonde_control_take_signals(struct sonde_control *control)
 	signal(SIGPIPE, SIG_IGN);
 	signal(SIGXFSZ, SIG_IGN);
 	control->signal_fd = signalfd(-1, &signals, SFD_CLOEXEC);
-	return control->signal_fd < 0 ? sonde_error_os(errno, "cannot watch for signals") : NULL;
+	signals = mask_suspension(SIG_BLOCK);
+	control->suspension_fd = signalfd(-1, &signals, SFD_CLOEXEC);
+	return control->signal_fd < 0 || control->suspension_fd < 0
+		       ? sonde_error_os(errno, "cannot watch for signals")
+		       : NULL;
 }
 
 void sonde_control_handle_signal(struct sonde_control *control)
@@ -56,4 +85,5 @@ void sonde_control_deinit(struct sonde_control *control)
 {
 	sonde_child_deinit(&control->child);
 	sonde_close_guard(&control->signal_fd);
+	sonde_control_give_back_suspension(control);
 }

@@ -15,6 +15,8 @@ struct sonde_engine_options {
 	bool samples_from_exec;
 	/// Report each sampled thread's switches too, for --wall.
 	bool reports_switches;
+	/// No thread may be traced.
+	bool forbids_stops;
 	/// Bytes for each CPU's samples; 0 leaves it to the engine.
 	size_t buffer_size;
 	struct sonde_notices notices;
@@ -39,6 +41,8 @@ struct sonde_engine {
 	int64_t drain_interval_ns;
 	/// It gives SONDE_EVENT_SWITCH_STACK.
 	bool takes_stacks_at_switches;
+	/// It learns of switches only by looking, so a thread may have run though none says so yet.
+	bool reports_switches_late;
 };
 
 struct sonde_engine_type {
@@ -57,6 +61,12 @@ struct sonde_engine_type {
 	bool (*watch_cpus)(struct sonde_engine *engine, const struct sonde_words *cgroups);
 	/// It is off at first.
 	void (*set_sampling)(struct sonde_engine *engine, bool is_on);
+	/// A traced thread could not get past its next stop while sonde is stopped itself. So it
+	/// lets go of all before that, and at the end. It may be NULL.
+	void (*set_released)(struct sonde_engine *engine, bool is_released);
+	/// The sample's stack was cut where its copy ended, or was nearly as deep as copies go. It is
+	/// called from the thread that unwinds, and may be NULL.
+	void (*note_deep_stack)(struct sonde_engine *engine, const struct sonde_event *sample);
 	/// Appends every event that happened before the call, in any order, and never blocks.
 	/// Samples that would take the buffer past `limit` are counted as lost instead.
 	void (*drain)(struct sonde_engine *engine, struct sonde_buffer *events, size_t limit);
@@ -72,7 +82,8 @@ struct sonde_engine_type {
 /// "auto", then each engine's name. NULL ends the list.
 extern const char *const sonde_engine_choices[];
 
-/// `name` is one of the choices. "auto" takes the first engine that is allowed.
+/// `name` is one of the choices. "auto" takes the first engine that is allowed, and gives
+/// notice if that is a last resort.
 SONDE_MUST_USE struct sonde_error *sonde_engine_open(const char *name,
 						     const struct sonde_engine_options *options,
 						     struct sonde_engine **ret);

@@ -8,6 +8,9 @@
 #include "record/wall/wall.h"
 #include "unwind/stacks.h"
 
+/// A thread that goes this deep will probably soon pass the 64 KiB that the kernel copies.
+enum { DEEP_STACK_SIZE = 44 << 10 };
+
 struct ordered_event {
 	int64_t time_ns;
 	size_t arrival;
@@ -16,6 +19,8 @@ struct ordered_event {
 
 struct sonde_observer {
 	struct sonde_profile *profile;
+	/// NULL unless it wants to hear of deep stacks.
+	struct sonde_engine *engine;
 	int samples_metric, trigger_metrics[SONDE_MAX_TRIGGERS];
 	size_t main_trigger, clock_trigger;
 	/// It has no tasks without --wall.
@@ -87,6 +92,11 @@ void sonde_observer_destroy(struct sonde_observer *observer)
 	free(observer);
 }
 
+void sonde_observer_report_to(struct sonde_observer *observer, struct sonde_engine *engine)
+{
+	observer->engine = engine->type->note_deep_stack ? engine : NULL;
+}
+
 static void add_kernel_frames(struct sonde_observer *observer, const uint64_t *addresses,
 			      size_t depth)
 {
@@ -100,6 +110,16 @@ static void add_kernel_frames(struct sonde_observer *observer, const uint64_t *a
 		sonde_vector_push(&observer->frames,
 				  (struct sonde_walked_frame){ binaries->kernel, site });
 	}
+}
+
+static bool is_deep(const char *cause, const struct sonde_walked_frames *frames,
+		    const struct sonde_event_block *stack)
+{
+	if (!cause)
+		return frames->stack_size >= DEEP_STACK_SIZE;
+	// An empty copy is of a page that the thread is about to touch.
+	return strcmp(cause, SONDE_CAUSE_COPY_LIMIT) == 0 ||
+	       (strcmp(cause, SONDE_CAUSE_STACK_UNREADABLE) == 0 && stack->size > 0);
 }
 
 /// Returns why the stack is cut, or NULL.
@@ -124,7 +144,11 @@ static const char *add_user_frames(struct sonde_observer *observer, uint32_t thr
 		{ stack->start_avma, (const uint8_t *)(stack + 1), stack->size },
 		event->is_stack_capped,
 	};
-	return sonde_walk(&process->space, &snapshot, &observer->frames);
+	const char *cause = sonde_walk(&process->space, &snapshot, &observer->frames);
+	if (observer->engine && event->event.kind == SONDE_EVENT_SAMPLE &&
+	    is_deep(cause, &observer->frames, stack))
+		observer->engine->type->note_deep_stack(observer->engine, &event->event);
+	return cause;
 }
 
 static void count_unmapped(struct sonde_observer *observer, uint32_t thread)

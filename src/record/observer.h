@@ -1,6 +1,6 @@
 // record/observer.h: turns engines' events into a profile's threads, samples and names.
 #pragma once
-#include "record/event.h"
+#include "record/engine.h"
 #include "record/stats.h"
 #include "record/trigger.h"
 
@@ -17,6 +17,8 @@ SONDE_DEFINE_AUTO(sonde_observer)
 
 /// Adds the metric "wall". Call it before any event.
 void sonde_observer_measure_wall_time(struct sonde_observer *observer, int64_t period_ns);
+/// The engine is told of deep stacks from now on. It must last while events are applied.
+void sonde_observer_report_to(struct sonde_observer *observer, struct sonde_engine *engine);
 /// Lines up the events up to `complete_until_ns` in time order. Later ones are kept for the next
 /// call, since events that precede them may be still to come. The buffer must stay as it is until
 /// all are applied.

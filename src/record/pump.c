@@ -11,7 +11,7 @@
 
 /// The most that events may take while the worker is busy. It holds as much again.
 enum { MAX_QUEUED_BYTES = 32 << 20 };
-enum { SIGNAL_WATCH, LINE_WATCH };
+enum { SIGNAL_WATCH, LINE_WATCH, SUSPENSION_WATCH };
 
 static int64_t tick_of(const struct sonde_pump *pump)
 {
@@ -37,6 +37,8 @@ static bool wait_for_events(struct sonde_pump *pump)
 		return true;
 	if (watches[LINE_WATCH].revents)
 		sonde_control_handle_line(control);
+	if (watches[SUSPENSION_WATCH].revents)
+		pump->must_suspend = true;
 	if (watches[SIGNAL_WATCH].revents)
 		sonde_control_handle_signal(control);
 	return !control->is_asked_to_stop && !control->child.has_ended;
@@ -65,9 +67,22 @@ static void follow_control(struct sonde_pump *pump, int64_t now_ns)
 	pump->is_sampling = is_sampling;
 }
 
+/// It is part of a turn, so that no other thread is in the engine meanwhile.
+static void suspend(struct sonde_pump *pump)
+{
+	struct sonde_engine *engine = pump->engine;
+	if (engine->type->set_released)
+		engine->type->set_released(engine, true);
+	sonde_control_suspend();
+	if (engine->type->set_released)
+		engine->type->set_released(engine, false);
+}
+
 static bool take_turn(void *context)
 {
 	struct sonde_pump *pump = context;
+	if (atomic_exchange(&pump->must_suspend, false))
+		suspend(pump);
 	int64_t now_ns = sonde_monotonic_ns();
 	size_t size_before = pump->events.size;
 	pump->engine->type->drain(pump->engine, &pump->events, MAX_QUEUED_BYTES);
@@ -95,6 +110,7 @@ void sonde_pump_run(struct sonde_pump *pump, size_t standby_threads)
 {
 	sonde_vector_push(&pump->watches, (struct pollfd){ pump->control->signal_fd, POLLIN });
 	sonde_vector_push(&pump->watches, (struct pollfd){ pump->control->line_fd, POLLIN });
+	sonde_vector_push(&pump->watches, (struct pollfd){ pump->control->suspension_fd, POLLIN });
 	sonde_vector_each(fd, &pump->engine->fds)
 		sonde_vector_push(&pump->watches, (struct pollfd){ *fd, POLLIN });
 	sonde_events_prepare(&pump->events);

@@ -29,6 +29,7 @@ struct sonde_pump {
 	int64_t next_survey_ns, next_offer_ns;
 	/// The last drain found nothing.
 	atomic_bool is_idle;
+	atomic_bool must_suspend;
 };
 
 void sonde_pump_run(struct sonde_pump *pump, size_t standby_threads);

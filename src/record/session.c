@@ -62,10 +62,12 @@ static struct sonde_error *open_engine(struct sonde_session *session)
 		.starts_at_exec = options->command != NULL,
 		.samples_from_exec = options->command && samples_at_once(options),
 		.reports_switches = options->measures_wall_time,
+		.forbids_stops = options->forbids_stops,
 		.buffer_size = options->buffer_size,
 		.notices = options->notices,
 	};
 	SONDE_TRY(sonde_engine_open(options->engine, &engine_options, &session->engine));
+	sonde_observer_report_to(session->observer, session->engine);
 	if (options->command)
 		return session->engine->type->watch_task(session->engine,
 							 session->control.child.pid, 0);
@@ -89,7 +91,7 @@ struct sonde_error *sonde_session_open(const struct sonde_session_options *optio
 {
 	SONDE_AUTO(sonde_session) session = SONDE_NEW(struct sonde_session);
 	session->options = options;
-	session->control = (struct sonde_control){ .signal_fd = -1,
+	session->control = (struct sonde_control){ .signal_fd = -1, .suspension_fd = -1,
 						   .line_fd = options->stop_fd,
 						   .is_paused = options->starts_paused };
 	session->feeds = sonde_feeds_open(&(struct sonde_feed_options){
@@ -200,6 +202,9 @@ struct sonde_error *sonde_session_record(struct sonde_session *session, struct s
 	if (!error)
 		sonde_pump_run(&pump, session->standby_threads);
 	engine->type->set_sampling(engine, false);
+	if (engine->type->set_released)
+		engine->type->set_released(engine, true);
+	sonde_control_give_back_suspension(&session->control);
 	int64_t end_ns = sonde_monotonic_ns();
 	size_t news_offset = pump.events.size;
 	session->was_stopped = session->control.is_asked_to_stop || end_ns >= pump.deadline_ns;

@@ -18,7 +18,7 @@ struct sonde_session_options {
 	int64_t delay_ns, duration_ns;
 	bool starts_paused;
 	/// The triggers then include the clock.
-	bool measures_wall_time;
+	bool measures_wall_time, forbids_stops;
 	/// Send a launched command SIGTERM when the duration is over.
 	bool terminates;
 	/// A launched command gets /dev/null in place of the terminal.

@@ -186,9 +186,12 @@ const char *sonde_walk(const struct sonde_address_space *space,
 		} else {
 			return site->cause;
 		}
-		if (rule->flags & SONDE_RULE_OUTERMOST)
+		uint64_t stack_size = walk.registers.values[arch->sp] - snapshot->stack.start;
+		if (rule->flags & SONDE_RULE_OUTERMOST) {
+			frames->stack_size = stack_size;
 			return NULL;
-		if (walk.registers.values[arch->sp] - snapshot->stack.start > snapshot->stack.size)
+		}
+		if (stack_size > snapshot->stack.size)
 			return SONDE_CAUSE_STACK_SWITCH;
 		if (SONDE_UNLIKELY(!is_known(&walk.registers, arch->fp)) &&
 		    rule->cfa.kind == SONDE_VALUE_IS_REGISTER && rule->cfa.source == arch->fp &&

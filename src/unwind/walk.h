@@ -24,6 +24,8 @@ struct sonde_walked_frame {
 struct sonde_walked_frames {
 	struct sonde_walked_frame *items;
 	size_t count, capacity;
+	/// Of the last walk that was whole: the bytes of stack that its frames take.
+	uint64_t stack_size;
 };
 
 /// Appends the frames. Returns NULL if they reach the thread's outermost one, else a cause from

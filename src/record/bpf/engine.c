@@ -72,6 +72,7 @@ static struct sonde_error *open_engine(const struct sonde_engine_options *option
 	size_t ring_size = choose_ring_size(options);
 	SONDE_TRY(sonde_bpf_program_load(ring_size, &bpf->program));
 	struct sonde_engine_options inner = *options;
+	inner.forbids_stops = true; // the program copies whole stacks
 	if (!has_tracepoint(options->triggers))
 		inner.buffer_size = SPARE_RING_SIZE;
 	SONDE_TRY(sonde_perf_engine.open(&inner, &bpf->perf));

@@ -47,7 +47,7 @@ static struct sonde_error *explain_refusal(int code)
 	if ((code == EACCES || code == EPERM) && paranoid > 2)
 		return sonde_error_advise(
 			error,
-			"kernel.perf_event_paranoid is %d, which allows them only to root. To profile your own programs, run:\n"
+			"kernel.perf_event_paranoid is %d, which allows them only to root. To use them on your own programs, run:\n"
 			"  sudo sysctl kernel.perf_event_paranoid=2",
 			(int)paranoid);
 	if (code == EACCES || code == EPERM || code == ENOSYS)

@@ -2,6 +2,7 @@
 #include "base/clock.h"
 #include "profile/causes.h"
 #include "record/perf/accounts.h"
+#include "record/perf/holds.h"
 #include "record/perf/records.h"
 
 /// Attachments are looked over whenever their number has grown by so many.
@@ -11,6 +12,8 @@ struct perf_engine {
 	struct sonde_engine engine;
 	struct sonde_perf_watch watch;
 	struct sonde_perf_accounts accounts;
+	/// NULL if no thread may be held.
+	struct sonde_holds *holds;
 	struct sonde_buffer record;
 	/// If samplers may overlap: the one whose samples count, for each thread, CPU and trigger.
 	struct sonde_map chosen_samplers;
@@ -28,6 +31,7 @@ static struct perf_engine *perf_of(struct sonde_engine *engine)
 static void destroy(struct sonde_engine *engine)
 {
 	struct perf_engine *perf = perf_of(engine);
+	sonde_holds_guard(&perf->holds);
 	sonde_perf_watch_deinit(&perf->watch);
 	sonde_buffer_deinit(&perf->record);
 	sonde_map_deinit(&perf->chosen_samplers);
@@ -54,6 +58,7 @@ static struct sonde_error *open_engine(const struct sonde_engine_options *option
 	}
 	engine->takes_stacks_at_switches =
 		perf->watch.attributes.sampler_count > perf->watch.attributes.trigger_count;
+	perf->holds = sonde_holds_create(options);
 	*ret = SONDE_MOVE(engine);
 	return NULL;
 }
@@ -70,11 +75,40 @@ static struct sonde_error *watch_task(struct sonde_engine *engine, int32_t pid, 
 
 static bool watch_cpus(struct sonde_engine *engine, const struct sonde_words *cgroups)
 {
-	return sonde_perf_watch_cpus(&perf_of(engine)->watch, cgroups);
+	struct perf_engine *perf = perf_of(engine);
+	bool is_watching = sonde_perf_watch_cpus(&perf->watch, cgroups);
+	// A whole machine includes sonde, and all that sonde depends on.
+	if (perf->watch.is_of_machine && perf->holds)
+		sonde_holds_destroy(SONDE_MOVE(perf->holds));
+	return is_watching;
+}
+
+static void set_released(struct sonde_engine *engine, bool is_released)
+{
+	if (perf_of(engine)->holds)
+		sonde_holds_set_released(perf_of(engine)->holds, is_released);
+}
+
+static void note_deep_stack(struct sonde_engine *engine, const struct sonde_event *sample)
+{
+	if (perf_of(engine)->holds)
+		sonde_holds_note_deep_stack(perf_of(engine)->holds, sample);
+}
+
+static bool grant(struct sonde_engine *engine, const struct sonde_engine_wish *wish)
+{
+	struct sonde_holds *holds = perf_of(engine)->holds;
+	if (wish->block_count > 0 || (wish->wants_stops && !holds))
+		return false;
+	if (wish->wants_stops)
+		sonde_holds_insist(holds, wish->pid);
+	return true;
 }
 
 static void set_sampling(struct sonde_engine *engine, bool is_on)
 {
+	if (perf_of(engine)->holds)
+		sonde_holds_set_sampling(perf_of(engine)->holds, is_on);
 	sonde_perf_watch_set_sampling(&perf_of(engine)->watch, is_on);
 }
 
@@ -146,9 +180,13 @@ static void drain_sample(struct perf_engine *perf, struct sonde_perf_cpu *cpu,
 {
 	struct sonde_perf_sample_head head;
 	sonde_ring_copy(&cpu->samples, 0, &head, sizeof head);
+	uint32_t trigger = trigger_of(perf, head.event_id);
+	bool is_user = (head.header.misc & PERF_RECORD_MISC_CPUMODE_MASK) == PERF_RECORD_MISC_USER;
+	if (is_user && perf->holds && sonde_holds_replace(perf->holds, head.task, trigger, head.time_ns))
+		return;
 	if (admit(perf, &head, cpu->number, 1, events->size + head.header.size <= limit))
-		sonde_perf_add_sample(&perf->watch.attributes, trigger_of(perf, head.event_id),
-				      &cpu->samples, &head, cpu->number, events);
+		sonde_perf_add_sample(&perf->watch.attributes, trigger, &cpu->samples, &head,
+				      cpu->number, events);
 }
 
 static void drain_samples(struct perf_engine *perf, struct sonde_perf_cpu *cpu,
@@ -169,6 +207,8 @@ static void drain_samples(struct perf_engine *perf, struct sonde_perf_cpu *cpu,
 
 static void note_task_event(struct perf_engine *perf, const struct sonde_event *event)
 {
+	if (perf->holds && event->kind != SONDE_EVENT_MAP)
+		sonde_holds_follow(perf->holds, event);
 	if (event->kind == SONDE_EVENT_FORK) {
 		perf->accounts.started_threads++;
 		sonde_perf_watch_note_start(&perf->watch,
@@ -243,6 +283,9 @@ static void drain(struct sonde_engine *engine, struct sonde_buffer *events, size
 		drain_tracked(perf, &cpu->tracked, events);
 	sonde_vector_each(cpu, &perf->watch.cpus)
 		drain_switches(perf, &cpu->switches, events, limit);
+	if (perf->holds)
+		sonde_holds_drain(perf->holds, events, limit, perf->accounts.taken,
+				  &perf->accounts.queue_losses);
 	while (perf->ended_tids.count > 0)
 		forget_thread(perf, perf->ended_tids.items[--perf->ended_tids.count]);
 }
@@ -258,7 +301,10 @@ const struct sonde_engine_type sonde_perf_engine = {
 	.watch_task = watch_task,
 	.watch_cpus = watch_cpus,
 	.set_sampling = set_sampling,
+	.set_released = set_released,
+	.note_deep_stack = note_deep_stack,
 	.drain = drain,
 	.count_losses = count_losses,
+	.grant = grant,
 	.destroy = destroy,
 };

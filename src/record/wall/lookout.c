@@ -1,6 +1,7 @@
 #include "record/wall/lookout.h"
 #include "base/clock.h"
 #include "record/proc.h"
+#include "record/ptrace/task_files.h"
 #include "record/wall/causes.h"
 #include <errno.h>
 #include <fcntl.h>
@@ -137,6 +138,8 @@ static void look(struct sonde_lookout *lookout, struct sonde_task_id task, int64
 	enum { MOST_NUMBERS = 9 };
 	uint64_t numbers[MOST_NUMBERS] = { 0 };
 	int64_t begin_ns = sonde_monotonic_ns();
+	bool checks_turns = lookout->engine->reports_switches_late;
+	int64_t turns = checks_turns ? sonde_task_times_of(task.tid).turns : 0;
 	int count = read_call(task, numbers, MOST_NUMBERS);
 	if (count < 0 && (errno == EACCES || errno == EPERM) && !lookout->has_complained) {
 		sonde_notify(
@@ -162,6 +165,8 @@ static void look(struct sonde_lookout *lookout, struct sonde_task_id task, int64
 	sample.registers.values[lookout->arch->sp] = numbers[count - 2];
 	struct sonde_sample_event *stored = sonde_stack_copy(&lookout->copier, &sample, events);
 	stored->event.time_ns = sonde_monotonic_ns();
+	if (checks_turns && sonde_task_times_of(task.tid).turns != turns)
+		events->size -= stored->event.size;
 }
 
 static void look_around(struct sonde_lookout *lookout, struct sonde_buffer *events)
