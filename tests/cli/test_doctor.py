@@ -45,11 +45,13 @@ class DoctorTest(RecordCase):
     def test_a_filter_is_told_from_a_setting_even_if_it_kills(self):
         for flags in ("", "-DDENIAL=SECCOMP_RET_KILL_PROCESS"):
             no_perf = self.build(flags, "no_perf.c")
-            checks = self.doctor(no_perf, SONDE, status=1)
+            checks = self.doctor(no_perf, SONDE)
+            self.assertIn("--engine ptrace", checks["engine"]["detail"])
             self.assertEqual(checks["seccomp"]["detail"], "a seccomp filter denies perf_event_open")
             self.assertIn("seccomp", checks["perf_events"]["detail"])
             self.assertEqual(checks["kernel_frames"]["status"], "unavailable")
             self.assertEqual(checks["viewer"]["status"], "ok")
+        no_perf = self.build("-DNO_PTRACE", "no_perf.c")
         for place, fix in (("docker", "docker run --cap-add PERFMON"), ("kubernetes", "[PERFMON]")):
             text = self.run_tool(no_perf, SONDE, "doctor", "--for", place, status=1).stdout
             self.assertTrue(text.startswith("sonde cannot record"), text)

@@ -108,10 +108,10 @@ class RecordFaultsTest(RecordCase):
         self.assertIn(f"first {self.report('a.sonde')['samples']} samples", result.stderr)
         self.assert_runs_on(target.pid)
 
-    def test_perf_events_denied(self):
-        wrapper = self.build(source="no_perf.c")
+    def test_perf_events_and_ptrace_denied(self):
+        wrapper = self.build("-DNO_PTRACE", "no_perf.c")
         result = self.run_tool(wrapper, SONDE, "record", "touch", "ran", status=125)
-        self.assertIn("--cap-add PERFMON", result.stderr)
+        self.assertRegex(result.stderr, "(?s)--cap-add PERFMON.*--cap-add SYS_PTRACE")
         self.assertEqual(os.listdir(self.folder), [])
 
     @needs_root

@@ -108,7 +108,8 @@ class RecordTargetsTest(RecordCase):
 
     def test_recording_ends_with_an_attached_target(self):
         target = self.start_busy(self.build(), "plain", 100)
-        recorder = self.start(SONDE, "record", "-q", "-o", "a.sonde", "-p", target.pid)
+        words = ["record", "--engine", self.engine, "-q", "-o", "a.sonde", "-p", target.pid]
+        recorder = self.start(SONDE, *words)
         wait_until((self.folder / "a.sonde").exists)
         target.kill()
         self.assertEqual(recorder.wait(), 0)
@@ -127,3 +128,18 @@ class RecordTargetsTest(RecordCase):
         ]
         self.assertIn("in the kernel", self.run_tool(*self.unprivileged, *command).stderr)
         self.assertGreater(self.causes("unseen_ns")["kernel_hidden"], 0.2e9)
+
+
+class PtraceTargetsTest(RecordTargetsTest):
+    """That engine learns of threads, programs and libraries by itself."""
+
+    engine = "ptrace"
+    test_kernel_time_that_may_not_be_sampled_is_measured = None
+
+    def test_libraries_that_take_quick_turns_at_one_address(self):
+        one, two = self.plugin("one", ""), self.plugin("two", "")
+        self.record(self.build(), "plugins", 0.0003, *[one, two] * 200)
+        for name, other in ("one", "two"), ("two", "one"):
+            stacks = self.stacks("--focus", f"module:{name}.so", "a.sonde")
+            self.assert_chain(stacks, "spin", f"{MAIN};plugins;entry;{name};spin", 1)
+            self.assertEqual(weight(stacks, other), 0)

@@ -23,7 +23,8 @@ class WallCase(RecordCase):
     def record_wall(self, *arguments, flags=""):
         """Seconds by stack, and what the program itself measured by name."""
         program = self.build(flags, source="waits.c")
-        command = [*self.sonde_words, "record", "--wall", "-fo", "a.sonde", program, *arguments]
+        words = ["record", "--engine", self.engine, "--wall", "-fo", "a.sonde"]
+        command = [*self.sonde_words, *words, program, *arguments]
         measured = Counter()
         for line in self.run_tool(*command).stdout.splitlines():
             measured[line.split()[0]] += float(line.split()[1])
@@ -134,7 +135,7 @@ class WithoutRoot(WallCase):
         parked = self.start(*(NOBODY if IS_ROOT else []), self.build(source="waits.c"), "parked")
         wait_until(lambda: "poll" in Path(f"/proc/{parked.pid}/wchan").read_text())
         words = ["--wall", "-p", parked.pid, "--delay", "50ms", "-d", "300ms", "-o", "a.sonde"]
-        self.run_tool(*self.unprivileged, "record", *words)
+        self.run_tool(*self.unprivileged, "record", "--engine", self.engine, *words)
         self.assertIsNone(parked.poll())
         self.assertEqual(self.report("a.sonde")["metric"], "wall")
         self.assertGreater(weight(self.wall(), r"main;parked;.*\[blocked on I/O\]"), 0.1)
@@ -142,6 +143,10 @@ class WithoutRoot(WallCase):
     def read_yama(self):
         setting = Path("/proc/sys/kernel/yama/ptrace_scope")
         return setting.read_text().split() if setting.exists() else []
+
+
+class WithPtrace(WithoutRoot):
+    engine = "ptrace"
 
 
 @needs_root

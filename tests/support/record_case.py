@@ -44,6 +44,8 @@ def weight(stacks, pattern):
 
 @needs_perf
 class RecordCase(SondeCase):
+    engine = "auto"
+
     @classmethod
     def setUpClass(cls):
         folder = tempfile.TemporaryDirectory()
@@ -105,7 +107,8 @@ class RecordCase(SondeCase):
 
     def record(self, *arguments, sonde=(SONDE,), **options):
         """The folded stacks."""
-        self.run_tool(*sonde, "record", *RATE, "-f", "-o", "a.sonde", *arguments, **options)
+        words = ["record", "--engine", self.engine, *RATE, "-f", "-o", "a.sonde"]
+        self.run_tool(*sonde, *words, *arguments, **options)
         return self.stacks("a.sonde")
 
     def record_attached(self, *pids, sonde=(SONDE,)):
@@ -113,7 +116,7 @@ class RecordCase(SondeCase):
         capture = self.folder / "a.sonde"
         capture.unlink(missing_ok=True)
         words = ["record", "-q", *RATE, "-o", capture, "-p", ",".join(map(str, pids))]
-        recorder = self.start(*sonde, *words)
+        recorder = self.start(*sonde, *words, "--engine", self.engine)
         wait_until(lambda: capture.exists() or recorder.poll() is not None)
         before = cpu_seconds(pids[0])
         wait_until(lambda: cpu_seconds(pids[0]) >= before + 0.2)

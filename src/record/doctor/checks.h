@@ -6,7 +6,7 @@
 /// What earlier checks found, for later ones.
 struct sonde_exam {
 	struct sonde_finding *finding;
-	bool is_root, is_perf_filtered, is_ptrace_filtered, has_perf, samples_kernel;
+	bool is_root, is_perf_filtered, is_ptrace_filtered, has_perf, has_ptrace, samples_kernel;
 	int64_t paranoid;
 };
 
@@ -24,7 +24,7 @@ void sonde_exam_fix_by_capability(struct sonde_exam *exam, const char *name, boo
 
 typedef void sonde_check(struct sonde_exam *exam);
 
-sonde_check sonde_check_seccomp, sonde_check_ptrace, sonde_check_open_files;
+sonde_check sonde_check_seccomp, sonde_check_ptrace, sonde_check_engine, sonde_check_open_files;
 sonde_check sonde_check_perf_events, sonde_check_kernel_frames, sonde_check_kernel_names,
 	sonde_check_whole_machine, sonde_check_cgroups, sonde_check_hardware_counters,
 	sonde_check_tracepoints, sonde_check_sample_rate, sonde_check_locked_memory;

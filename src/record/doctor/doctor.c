@@ -23,6 +23,7 @@ static const struct {
 	{ "locked_memory", "Locked memory", sonde_check_locked_memory, true },
 	{ "open_files", "Open files", sonde_check_open_files },
 	{ "ptrace", "ptrace", sonde_check_ptrace },
+	{ "engine", "Engine", sonde_check_engine },
 	{ "debug_symbols", "Debug symbols", sonde_check_debug_symbols },
 	{ "debuginfod", "debuginfod", sonde_check_debuginfod },
 	{ "viewer", "Viewer", sonde_check_viewer },
@@ -113,7 +114,7 @@ struct sonde_diagnosis sonde_diagnose(void)
 			checks[i].run(&exam);
 		sonde_vector_push(&diagnosis.findings, finding);
 	}
-	diagnosis.can_record = exam.has_perf;
+	diagnosis.can_record = exam.has_perf || exam.has_ptrace;
 	return diagnosis;
 }
 

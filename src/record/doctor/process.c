@@ -1,5 +1,6 @@
 #include "record/doctor/checks.h"
 #include "record/proc.h"
+#include "record/ptrace/task_files.h"
 #include <errno.h>
 #include <signal.h>
 #include <sys/prctl.h>
@@ -85,28 +86,42 @@ void sonde_check_ptrace(struct sonde_exam *exam)
 {
 	enum reach reach = exam->is_ptrace_filtered ? REACHES_NONE : try_ptrace();
 	int scope = (int)sonde_proc_setting("kernel/yama/ptrace_scope", 0);
+	exam->has_ptrace = reach != REACHES_NONE;
 	if (reach == REACHES_OTHERS) {
 		sonde_exam_judge(exam, SONDE_VERDICT_OK,
-				 "the memory of your processes can be read");
+				 "your processes can be stopped for deep stacks, and their memory read");
 		return;
 	}
 	if (exam->is_ptrace_filtered || scope == 0)
-		sonde_exam_judge(exam, SONDE_VERDICT_UNAVAILABLE, "%s denies it",
+		sonde_exam_judge(exam, SONDE_VERDICT_UNAVAILABLE, "%s denies it, so deep stacks stay cut",
 				 exam->is_ptrace_filtered ? "a seccomp filter"
 							  : "a security module");
 	else
 		sonde_exam_judge(
 			exam,
 			reach == REACHES_NONE ? SONDE_VERDICT_UNAVAILABLE : SONDE_VERDICT_LIMITED,
-			"kernel.yama.ptrace_scope is %d, so libraries that were deleted cannot be read from %s",
+			"kernel.yama.ptrace_scope is %d, so deep stacks stay cut and deleted libraries cannot be read in %s",
 			scope,
-			reach == REACHES_NONE ? "memory" : "a process that sonde did not launch");
+			reach == REACHES_NONE ? "any process" : "a process that sonde did not launch");
 	// Only a reboot lowers 3.
 	if (scope >= 3)
 		return;
 	if (scope > 0 && !exam->is_ptrace_filtered)
 		sonde_exam_fix_by_sysctl(exam, "kernel.yama.ptrace_scope=0");
 	sonde_exam_fix_by_capability(exam, "SYS_PTRACE", !exam->is_ptrace_filtered);
+}
+
+void sonde_check_engine(struct sonde_exam *exam)
+{
+	exam->has_ptrace &= sonde_task_times_of(gettid()).turns > 0;
+	if (exam->has_perf)
+		sonde_exam_judge(exam, SONDE_VERDICT_OK, "perf");
+	else if (exam->has_ptrace)
+		sonde_exam_judge(exam, SONDE_VERDICT_LIMITED,
+				 "only --engine ptrace, which slows the program more than perf");
+	else
+		sonde_exam_judge(exam, SONDE_VERDICT_UNAVAILABLE,
+				 "needs perf events, or ptrace and /proc/PID/schedstat");
 }
 
 void sonde_check_open_files(struct sonde_exam *exam)

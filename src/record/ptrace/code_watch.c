@@ -126,7 +126,7 @@ void sonde_code_watch_update(struct sonde_code_watch *watch, struct sonde_task_i
 	}
 	// Code that is newly mapped cannot run without a page fault.
 	int64_t page_faults = sonde_task_file_state(&watch->stat).page_faults;
-	if (page_faults == watch->page_faults && page_faults > 0 && find(watch, pc))
+	if (page_faults == watch->page_faults && page_faults > 0 && (!pc || find(watch, pc)))
 		return;
 	watch->page_faults = page_faults;
 	int fd = watch->known.count > 0 ? sonde_task_file_open(&watch->maps) : -1;

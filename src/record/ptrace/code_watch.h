@@ -20,7 +20,7 @@ struct sonde_code_watch {
 	bool has_leak_checker;
 };
 
-/// Appends a map event for all that is new. `task` stands still at `pc`.
+/// Appends a map event for all that is new. `task` stands still, at `pc` unless that is 0.
 void sonde_code_watch_update(struct sonde_code_watch *watch, struct sonde_task_id task, uint64_t pc,
 			     int64_t time_ns, struct sonde_buffer *events);
 /// It is all zeros afterwards, as it must be after an exec.

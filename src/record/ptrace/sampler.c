@@ -103,12 +103,12 @@ static bool look(struct sonde_tracees *tracees, struct sonde_tracee *tracee)
 {
 	int64_t now_ns = sonde_monotonic_ns();
 	struct sonde_task_times times = sonde_task_file_times(&tracee->schedstat);
-	// One that has not had a CPU stands where it woke or was last sampled, not where it works.
 	if (times.turns == tracee->times.turns && times.running_ns == tracee->times.running_ns &&
 	    tracee->is_asleep) {
 		if (tracees->options.reports_switches && tracee->state == SONDE_STATE_BLOCKED &&
 		    sonde_task_file_state(&tracee->stat).letter == 'R')
 			tell(tracees, tracee, SONDE_STATE_RUNNABLE, now_ns);
+		tracee->settled_ns = now_ns;
 		return false;
 	}
 	struct sonde_task_state state = sonde_task_file_state(&tracee->stat);
@@ -116,12 +116,18 @@ static bool look(struct sonde_tracees *tracees, struct sonde_tracee *tracee)
 	tracee->cpu = state.cpu;
 	if (state.letter != 'R') {
 		// One that waits for its tracer is about to be dealt with.
-		if (state.letter != 't' || tracee->is_group_stopped)
-			settle(tracees, tracee, times, true, now_ns);
+		if (state.letter == 't' && !tracee->is_group_stopped)
+			return false;
+		// Its stack is about to be read.
+		if (tracees->options.reports_switches)
+			sonde_code_watch_update(&tracee->process->code, tracee->task, 0, now_ns,
+						&tracees->events);
+		settle(tracees, tracee, times, true, now_ns);
 		return false;
 	}
 	tracee->active_ns = now_ns;
 	bool is_due = tracee->owed_ns + now_ns - tracee->settled_ns >= period_of(&tracees->options);
+	// One that has not had a CPU since its last stop has nothing new to show.
 	if (!is_due || times.turns == tracee->times.turns || tracee->is_interrupted ||
 	    tracee->call_stops_left > 0)
 		return false;

@@ -157,7 +157,7 @@ static struct sonde_stop peek(int flags)
 	return read_stop(&info);
 }
 
-struct sonde_stop sonde_tracer_wait(struct sonde_tracer *tracer, int64_t until_ns)
+static struct sonde_stop find_stop(struct sonde_tracer *tracer, int64_t until_ns)
 {
 	sigjmp_buf place;
 	if (until_ns == 0)
@@ -168,6 +168,15 @@ struct sonde_stop sonde_tracer_wait(struct sonde_tracer *tracer, int64_t until_n
 	escape = &place;
 	struct sonde_stop stop = peek(atomic_exchange(&tracer->is_roused, false) || has_rung ? WNOHANG : 0);
 	escape = NULL;
+	return stop;
+}
+
+struct sonde_stop sonde_tracer_wait(struct sonde_tracer *tracer, int64_t until_ns)
+{
+	struct sonde_stop stop = find_stop(tracer, until_ns);
+	// If the exec has changed the thread's id, the kernel takes no orders until this is taken.
+	if (stop.kind == SONDE_STOP_EXEC)
+		waitid(P_PID, (id_t)stop.tid, &(siginfo_t){ 0 }, WSTOPPED | WNOHANG | __WALL);
 	return stop;
 }
 

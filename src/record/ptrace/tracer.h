@@ -63,7 +63,7 @@ void sonde_tracer_join(struct sonde_tracer *tracer);
 /// EAGAIN if an exec is in the way, which may itself be waiting for this tracer. The thread may
 /// then have been seized after all.
 int sonde_tracer_seize(struct sonde_tracer *tracer, int32_t tid, unsigned long options);
-/// The same stop is reported until it is dealt with. With `until_ns` 0 it does not wait.
+/// The stop must be dealt with before the next call. With `until_ns` 0 it does not wait.
 struct sonde_stop sonde_tracer_wait(struct sonde_tracer *tracer, int64_t until_ns);
 /// Waits without looking for stops.
 void sonde_tracer_rest(struct sonde_tracer *tracer, int64_t until_ns);
