@@ -11,6 +11,7 @@ import attaching
 import reading
 import recording
 import spans
+import tracing
 import viewing
 import waiting
 from harness import Bench
@@ -18,6 +19,7 @@ from harness import Bench
 SUITES = {
     **recording.SUITES,
     **attaching.SUITES,
+    **tracing.SUITES,
     **waiting.SUITES,
     **reading.SUITES,
     **analysing.SUITES,

@@ -57,8 +57,8 @@ static bool reap(struct sonde_child *child, int flags)
 	// While it is traced, any wait also reports its stops. Those are the tracer's.
 	while (!child->has_ended) {
 		siginfo_t info = { 0 };
-		if (TEMP_FAILURE_RETRY(waitid(P_PID, (id_t)child->pid, &info,
-					      WEXITED | WNOWAIT | flags)) != 0)
+		if (TEMP_FAILURE_RETRY(
+			    waitid(P_PID, (id_t)child->pid, &info, WEXITED | WNOWAIT | flags)) != 0)
 			break;
 		if (info.si_pid != 0 && info.si_code != CLD_TRAPPED) {
 			waitpid(child->pid, NULL, 0);

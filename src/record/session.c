@@ -91,7 +91,8 @@ struct sonde_error *sonde_session_open(const struct sonde_session_options *optio
 {
 	SONDE_AUTO(sonde_session) session = SONDE_NEW(struct sonde_session);
 	session->options = options;
-	session->control = (struct sonde_control){ .signal_fd = -1, .suspension_fd = -1,
+	session->control = (struct sonde_control){ .signal_fd = -1,
+						   .suspension_fd = -1,
 						   .line_fd = options->stop_fd,
 						   .is_paused = options->starts_paused };
 	session->feeds = sonde_feeds_open(&(struct sonde_feed_options){

@@ -290,15 +290,18 @@ static void privileged(void)
 
 int main(int count, char **words)
 {
-#define MODE(name) { #name, name }
+#define MODE(name) \
+	{ \
+#name, name \
+	}
 	static const struct {
 		const char *name;
 		void (*run)(void);
 	} modes[] = {
-		MODE(deep),	MODE(untraced),	   MODE(surfacing), MODE(waits),
-		MODE(pestered), MODE(zeros),	   MODE(signals),   MODE(jobs),
-		MODE(exec),	MODE(thread_exec), MODE(deaf),	    MODE(deaf_thread),
-		MODE(half_deaf), MODE(debugged),   MODE(debugger),  MODE(privileged),
+		MODE(deep),	 MODE(untraced),    MODE(surfacing), MODE(waits),
+		MODE(pestered),	 MODE(zeros),	    MODE(signals),   MODE(jobs),
+		MODE(exec),	 MODE(thread_exec), MODE(deaf),	     MODE(deaf_thread),
+		MODE(half_deaf), MODE(debugged),    MODE(debugger),  MODE(privileged),
 	};
 	for (size_t i = 0; count > 2 && i < sizeof modes / sizeof *modes; i++) {
 		if (strcmp(words[1], modes[i].name) == 0) {

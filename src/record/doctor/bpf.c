@@ -8,6 +8,7 @@ void sonde_check_bpf(struct sonde_exam *exam)
 {
 	SONDE_SCOPED(sonde_bpf_program) program = { 0 };
 	SONDE_AUTO(sonde_error) error = sonde_bpf_program_load((size_t)getpagesize(), &program);
+	exam->has_bpf = !error;
 	if (!error) {
 		sonde_exam_judge(exam, SONDE_VERDICT_OK,
 				 "whole stacks are copied without stopping threads");

@@ -6,7 +6,8 @@
 /// What earlier checks found, for later ones.
 struct sonde_exam {
 	struct sonde_finding *finding;
-	bool is_root, is_perf_filtered, is_ptrace_filtered, has_perf, has_ptrace, samples_kernel;
+	bool is_root, is_perf_filtered, is_ptrace_filtered, has_perf, has_bpf, has_ptrace,
+		samples_kernel;
 	int64_t paranoid;
 };
 

@@ -88,12 +88,14 @@ void sonde_check_ptrace(struct sonde_exam *exam)
 	int scope = (int)sonde_proc_setting("kernel/yama/ptrace_scope", 0);
 	exam->has_ptrace = reach != REACHES_NONE;
 	if (reach == REACHES_OTHERS) {
-		sonde_exam_judge(exam, SONDE_VERDICT_OK,
-				 "your processes can be stopped for deep stacks, and their memory read");
+		sonde_exam_judge(
+			exam, SONDE_VERDICT_OK,
+			"your processes can be stopped for deep stacks, and their memory read");
 		return;
 	}
 	if (exam->is_ptrace_filtered || scope == 0)
-		sonde_exam_judge(exam, SONDE_VERDICT_UNAVAILABLE, "%s denies it, so deep stacks stay cut",
+		sonde_exam_judge(exam, SONDE_VERDICT_UNAVAILABLE,
+				 "%s denies it, so only the bpf engine gets deep stacks whole",
 				 exam->is_ptrace_filtered ? "a seccomp filter"
 							  : "a security module");
 	else
@@ -102,7 +104,8 @@ void sonde_check_ptrace(struct sonde_exam *exam)
 			reach == REACHES_NONE ? SONDE_VERDICT_UNAVAILABLE : SONDE_VERDICT_LIMITED,
 			"kernel.yama.ptrace_scope is %d, so deep stacks stay cut and deleted libraries cannot be read in %s",
 			scope,
-			reach == REACHES_NONE ? "any process" : "a process that sonde did not launch");
+			reach == REACHES_NONE ? "any process"
+					      : "a process that sonde did not launch");
 	// Only a reboot lowers 3.
 	if (scope >= 3)
 		return;
@@ -115,7 +118,7 @@ void sonde_check_engine(struct sonde_exam *exam)
 {
 	exam->has_ptrace &= sonde_task_times_of(gettid()).turns > 0;
 	if (exam->has_perf)
-		sonde_exam_judge(exam, SONDE_VERDICT_OK, "perf");
+		sonde_exam_judge(exam, SONDE_VERDICT_OK, "%s", exam->has_bpf ? "bpf" : "perf");
 	else if (exam->has_ptrace)
 		sonde_exam_judge(exam, SONDE_VERDICT_LIMITED,
 				 "only --engine ptrace, which slows the program more than perf");

@@ -182,7 +182,8 @@ static void drain_sample(struct perf_engine *perf, struct sonde_perf_cpu *cpu,
 	sonde_ring_copy(&cpu->samples, 0, &head, sizeof head);
 	uint32_t trigger = trigger_of(perf, head.event_id);
 	bool is_user = (head.header.misc & PERF_RECORD_MISC_CPUMODE_MASK) == PERF_RECORD_MISC_USER;
-	if (is_user && perf->holds && sonde_holds_replace(perf->holds, head.task, trigger, head.time_ns))
+	if (is_user && perf->holds &&
+	    sonde_holds_replace(perf->holds, head.task, trigger, head.time_ns))
 		return;
 	if (admit(perf, &head, cpu->number, 1, events->size + head.header.size <= limit))
 		sonde_perf_add_sample(&perf->watch.attributes, trigger, &cpu->samples, &head,

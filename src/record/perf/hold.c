@@ -56,8 +56,8 @@ static int choose_signal(struct sonde_task_standing standing, uint64_t avoided)
 static enum sonde_hold_end seize(struct sonde_hold *hold)
 {
 	int32_t tid = hold->task.tid;
-	int code = sonde_tracer_seize(&hold->tracer, tid,
-				      PTRACE_O_TRACEEXEC | PTRACE_O_TRACEFORK | PTRACE_O_TRACEVFORK);
+	int code = sonde_tracer_seize(
+		&hold->tracer, tid, PTRACE_O_TRACEEXEC | PTRACE_O_TRACEFORK | PTRACE_O_TRACEVFORK);
 	if (code == 0)
 		return SONDE_HOLD_GOES_ON;
 	if (code == EAGAIN || sonde_proc_status_of(tid).has_exited)
@@ -96,8 +96,9 @@ static enum sonde_hold_end begin(struct sonde_hold *hold)
 	int code = sonde_tripwire_open(tid, hold->signal, hold->period_ns, &hold->wire);
 	if (code != 0 && code != ESRCH)
 		sonde_outbox_notify(hold->outbox,
-				    STAYS_CUT "its clock could not be made: %s. Raise the limits on "
-					      "locked memory (ulimit -l) and open files (ulimit -n).",
+				    STAYS_CUT
+				    "its clock could not be made: %s. Raise the limits on "
+				    "locked memory (ulimit -l) and open files (ulimit -n).",
 				    pid, strerror(code));
 	if (code != 0)
 		return code == ESRCH ? SONDE_HOLD_DONE : SONDE_HOLD_REFUSED;
@@ -135,7 +136,8 @@ static enum sonde_hold_end take_sample(struct reader *reader)
 	struct sonde_trip trip = sonde_tripwire_trip(&hold->wire);
 	struct sonde_sample_event sample = { { 0, SONDE_EVENT_SAMPLE, trip.time_ns, hold->task },
 					     .weight = hold->period_ns,
-					     .trigger = hold->trigger, .cpu = trip.cpu };
+					     .trigger = hold->trigger,
+					     .cpu = trip.cpu };
 	sonde_stopped_thread_describe(&thread, &sample);
 	// A signal that was blocked comes where it is unblocked, which is not where the time went.
 	bool is_on_time = trip.time_ns && trip.pc == sample.registers.pc;
@@ -184,7 +186,8 @@ static void run(void *context)
 	struct sonde_hold *hold = context;
 	struct reader reader = { hold };
 	enum sonde_hold_end end = begin(hold);
-	while (end == SONDE_HOLD_GOES_ON && (!hold->tracer.must_end || reader.second_exec.path_avma))
+	while (end == SONDE_HOLD_GOES_ON &&
+	       (!hold->tracer.must_end || reader.second_exec.path_avma))
 		end = handle(&reader, sonde_tracer_wait(&hold->tracer, SONDE_TRACER_FOREVER));
 	stop_covering(hold);
 	if (end == SONDE_HOLD_GOES_ON)

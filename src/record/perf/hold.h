@@ -1,6 +1,6 @@
-// record/perf/hold.h: one thread whose stacks are too deep for the kernel's copy. A tripwire stops it
-// for each sample in user mode, and all of its stack is read. Each hold has a tracer of its own, so
-// that it can end without waking the thread.
+// record/perf/hold.h: one thread whose stacks are too deep for the kernel's copy. A tripwire stops
+// it for each sample in user mode, and all of its stack is read. Each hold has a tracer of its own,
+// so that it can end without waking the thread.
 #pragma once
 #include "record/perf/tripwire.h"
 #include "record/ptrace/outbox.h"

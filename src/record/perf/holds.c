@@ -3,7 +3,8 @@
 #include "base/map.h"
 #include "record/perf/hold.h"
 
-/// How long a hold lasts after the last deep stack. It grows if the thread turns out to need another.
+/// How long a hold lasts after the last deep stack. It grows if the thread turns out to need
+/// another.
 #define FIRST_PATIENCE_NS SONDE_SECOND
 #define MOST_PATIENCE_NS (16 * SONDE_SECOND)
 #define FIRST_RETRY_NS (10 * SONDE_MILLISECOND)
@@ -21,7 +22,8 @@ struct deep_thread {
 	struct sonde_hold *hold;
 	int64_t needed_ns, patience_ns, not_before_ns, retry_ns;
 	uint64_t avoided_signals;
-	/// Since the hold began: it has had a deep stack, and its program has been credited with that.
+	/// Since the hold began: it has had a deep stack, and its program has been credited with
+	/// that.
 	bool was_deep, is_credited;
 };
 
@@ -97,10 +99,11 @@ static bool is_barred(const struct sonde_holds *holds, int32_t pid, int64_t time
 static void start_hold(struct sonde_holds *holds, struct deep_thread *thread)
 {
 	if (holds->hold_count == MAX_HOLDS) {
-		sonde_outbox_notify(&holds->outbox,
-				    "some deep stacks stay cut, since at most %d threads are stopped "
-				    "for theirs. Use --engine ptrace.",
-				    MAX_HOLDS);
+		sonde_outbox_notify(
+			&holds->outbox,
+			"some deep stacks stay cut, since at most %d threads are stopped "
+			"for theirs. Use --engine ptrace.",
+			MAX_HOLDS);
 		return;
 	}
 	SONDE_AUTO_FREE struct sonde_hold *hold = SONDE_NEW(struct sonde_hold);
@@ -126,7 +129,8 @@ static void ask(struct sonde_holds *holds, struct sonde_task_id task, int64_t ti
 		thread = &sonde_vector_last(&holds->threads);
 	}
 	thread->needed_ns = now_ns;
-	if (!thread->hold && now_ns >= thread->not_before_ns && !is_barred(holds, task.pid, time_ns))
+	if (!thread->hold && now_ns >= thread->not_before_ns &&
+	    !is_barred(holds, task.pid, time_ns))
 		start_hold(holds, thread);
 	thread->was_deep |= is_deep;
 }
@@ -181,7 +185,8 @@ bool sonde_holds_replace(struct sonde_holds *holds, struct sonde_task_id task, u
 	return thread && thread->hold && sonde_hold_covers(thread->hold, time_ns);
 }
 
-static struct deep_program *find_program(const struct sonde_holds *holds, struct sonde_program_id id)
+static struct deep_program *find_program(const struct sonde_holds *holds,
+					 struct sonde_program_id id)
 {
 	sonde_vector_each(program, &holds->programs)
 		if (memcmp(&program->id, &id, sizeof id) == 0)
@@ -260,7 +265,8 @@ static bool tend(struct sonde_holds *holds, struct deep_thread *thread, int64_t 
 		return now_ns - thread->needed_ns < 2 * thread->patience_ns;
 	if (hold->from_ns && thread->was_deep && !thread->is_credited)
 		credit_program(holds, thread);
-	// The kernel's samples from its time may still be in the rings until the drain after its end.
+	// The kernel's samples from its time may still be in the rings until the drain after its
+	// end.
 	if (hold->end && hold->until_ns < holds->last_drain_ns)
 		close_hold(holds, thread, now_ns);
 	else if (now_ns - thread->needed_ns > SONDE_MAX(thread->patience_ns, 8 * holds->period_ns))

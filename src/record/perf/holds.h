@@ -1,5 +1,6 @@
-// record/perf/holds.h: decides which threads are held (perf/hold.h), and for how long. A traced thread
-// is slower and shut to debuggers, so it is held only while its stacks are deep. Any thread may call.
+// record/perf/holds.h: decides which threads are held (perf/hold.h), and for how long. A traced
+// thread is slower and shut to debuggers, so it is held only while its stacks are deep. Any thread
+// may call.
 #pragma once
 #include "record/engine.h"
 

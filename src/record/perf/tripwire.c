@@ -51,7 +51,8 @@ void sonde_tripwire_disarm(const struct sonde_tripwire *wire)
 static uint64_t word_at(const struct sonde_tripwire *wire, uint64_t position)
 {
 	size_t page_size = (size_t)getpagesize();
-	return *(const uint64_t *)((const uint8_t *)wire->control + page_size + position % page_size);
+	return *(const uint64_t *)((const uint8_t *)wire->control + page_size +
+				   position % page_size);
 }
 
 struct sonde_trip sonde_tripwire_trip(const struct sonde_tripwire *wire)
@@ -62,7 +63,8 @@ struct sonde_trip sonde_tripwire_trip(const struct sonde_tripwire *wire)
 		memcpy(&header, &(uint64_t){ word_at(wire, at) }, sizeof header);
 		if (header.type == PERF_RECORD_SAMPLE)
 			return (struct sonde_trip){ word_at(wire, at + 8),
-						    (int64_t)word_at(wire, at + 16), (int32_t)word_at(wire, at + 24) };
+						    (int64_t)word_at(wire, at + 16),
+						    (int32_t)word_at(wire, at + 24) };
 		if (header.size == 0)
 			break;
 	}

@@ -1,6 +1,6 @@
-// record/perf/tripwire.h: a clock on one thread that signals it after a period of CPU time, and then
-// waits to be set again. It fires only in user mode, so it breaks into no system call, and at most
-// one signal is ever on its way.
+// record/perf/tripwire.h: a clock on one thread that signals it after a period of CPU time, and
+// then waits to be set again. It fires only in user mode, so it breaks into no system call, and at
+// most one signal is ever on its way.
 #pragma once
 #include "base/macros.h"
 #include <linux/perf_event.h>

@@ -12,16 +12,22 @@
 
 /// What a call gives inside the kernel when it is to be restarted: in any case, or unless a handler
 /// runs.
-enum { FIRST_RESTART_CODE = 512, RESTART = 513, RESTART_UNLESS_HANDLED = 514, LAST_RESTART_CODE = 516 };
+enum {
+	FIRST_RESTART_CODE = 512,
+	RESTART = 513,
+	RESTART_UNLESS_HANDLED = 514,
+	LAST_RESTART_CODE = 516
+};
 enum { LONG_MODE_SEGMENT = 0x33, EPOLL_PWAIT2 = 441 };
 
 /// Those that have done nothing when they give EINTR.
 static const int64_t repeatable_calls[] = {
-	SYS_epoll_wait, SYS_epoll_pwait, EPOLL_PWAIT2,	SYS_rt_sigtimedwait, SYS_semop,
-	SYS_semtimedop, SYS_io_getevents, SYS_io_uring_enter, SYS_read, SYS_readv,
-	SYS_recvfrom, SYS_recvmsg, SYS_recvmmsg, SYS_write, SYS_writev,
-	SYS_sendto, SYS_sendmsg, SYS_sendmmsg, SYS_sendfile, SYS_splice,
-	SYS_accept, SYS_accept4, SYS_connect,
+	SYS_epoll_wait, SYS_epoll_pwait, EPOLL_PWAIT2,	   SYS_rt_sigtimedwait,
+	SYS_semop,	SYS_semtimedop,	 SYS_io_getevents, SYS_io_uring_enter,
+	SYS_read,	SYS_readv,	 SYS_recvfrom,	   SYS_recvmsg,
+	SYS_recvmmsg,	SYS_write,	 SYS_writev,	   SYS_sendto,
+	SYS_sendmsg,	SYS_sendmmsg,	 SYS_sendfile,	   SYS_splice,
+	SYS_accept,	SYS_accept4,	 SYS_connect,
 };
 
 const struct sonde_arch *sonde_traced_arch(void)
@@ -71,8 +77,8 @@ void sonde_stopped_thread_describe(const struct sonde_stopped_thread *thread,
 bool sonde_stopped_thread_was_waiting(const struct sonde_stopped_thread *thread)
 {
 	int64_t result = result_of(thread);
-	return call_of(thread) >= 0 &&
-	       (result == -EINTR || (result <= -FIRST_RESTART_CODE && result >= -LAST_RESTART_CODE));
+	return call_of(thread) >= 0 && (result == -EINTR || (result <= -FIRST_RESTART_CODE &&
+							     result >= -LAST_RESTART_CODE));
 }
 
 /// A restarted call's timeout begins anew, so a stream of ignored signals could put off an event

@@ -79,7 +79,8 @@ static void add_event(struct sonde_event header, const struct sonde_proc_mapping
 /// Package managers put a new file in the old one's place while that is still mapped somewhere.
 static bool may_be_rebuilt(const char *path)
 {
-	return path[0] == '/' && !sonde_starts_with(path, "/usr/") && !sonde_starts_with(path, "/lib");
+	return path[0] == '/' && !sonde_starts_with(path, "/usr/") &&
+	       !sonde_starts_with(path, "/lib");
 }
 
 static void forget_code(struct sonde_code_watch *watch)

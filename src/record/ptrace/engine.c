@@ -44,8 +44,8 @@ static void follow_orders(struct ptrace_engine *ptrace)
 	}
 	if (!ptrace->has_request)
 		return;
-	ptrace->answer = sonde_tracees_attach(tracees, ptrace->request,
-					      tracees->options.starts_at_exec && !ptrace->has_launched);
+	ptrace->answer = sonde_tracees_attach(
+		tracees, ptrace->request, tracees->options.starts_at_exec && !ptrace->has_launched);
 	if (ptrace->answer == EAGAIN)
 		return;
 	ptrace->has_launched = true;
@@ -103,7 +103,8 @@ static void trace(void *context)
 		}
 		// Stops come before the next round of looks, however late that is.
 		for (size_t left = tracees->all.count + 1;
-		     handle_next_stop(tracees, tracees->is_sampling ? due_ns : now_ns + SONDE_SECOND) &&
+		     handle_next_stop(tracees,
+				      tracees->is_sampling ? due_ns : now_ns + SONDE_SECOND) &&
 		     left > 0 && !tracees->tracer.must_end && !ptrace->has_request &&
 		     ptrace->wants_sampling == tracees->is_sampling;
 		     left--)
@@ -138,16 +139,19 @@ const char *sonde_ptrace_refusal_advice(int code)
 	if (scope >= 3)
 		return "kernel.yama.ptrace_scope is 3, which forbids ptrace until the next boot.";
 	if (scope > 0 && geteuid() != 0)
-		return scope == 1 ? "Launch it with sonde, use sudo, or run: sudo sysctl kernel.yama.ptrace_scope=0"
-				  : "Use sudo, or run: sudo sysctl kernel.yama.ptrace_scope=1";
-	return geteuid() == 0 ? "That takes CAP_SYS_PTRACE. In Docker, add --cap-add SYS_PTRACE."
-			      : "It belongs to another user, or has changed its privileges. Run sonde with sudo.";
+		return scope == 1
+			       ? "Launch it with sonde, use sudo, or run: sudo sysctl kernel.yama.ptrace_scope=0"
+			       : "Use sudo, or run: sudo sysctl kernel.yama.ptrace_scope=1";
+	return geteuid() == 0
+		       ? "That takes CAP_SYS_PTRACE. In Docker, add --cap-add SYS_PTRACE."
+		       : "It belongs to another user, or has changed its privileges. Run sonde with sudo.";
 }
 
 static struct sonde_error *watch_task(struct sonde_engine *engine, int32_t pid, int32_t only_tid)
 {
 	int code = attach(ptrace_of(engine), (struct sonde_task_id){ pid, only_tid });
-	struct sonde_error *error = code ? sonde_error_os(code, "cannot trace process %d", pid) : NULL;
+	struct sonde_error *error =
+		code ? sonde_error_os(code, "cannot trace process %d", pid) : NULL;
 	return code && code != ESRCH
 		       ? sonde_error_advise(error, "%s", sonde_ptrace_refusal_advice(code))
 		       : error;
@@ -176,7 +180,8 @@ static void set_released(struct sonde_engine *engine, bool is_released)
 		if (tracee->is_alone)
 			sonde_vector_push(&ptrace->released, tracee->task);
 		else if (sonde_map_intern(&pids, (uint32_t)tracee->task.pid, i + 1) == i + 1)
-			sonde_vector_push(&ptrace->released, (struct sonde_task_id){ tracee->task.pid });
+			sonde_vector_push(&ptrace->released,
+					  (struct sonde_task_id){ tracee->task.pid });
 	}
 	sonde_tracees_forget_all(tracees);
 }
@@ -227,7 +232,8 @@ static struct sonde_error *check_support(const struct sonde_engine_options *opti
 				trigger->name);
 	}
 	if (options->forbids_stops)
-		return sonde_error_new("--no-stops: the ptrace engine stops a thread for every sample");
+		return sonde_error_new(
+			"--no-stops: the ptrace engine stops a thread for every sample");
 	if (!sonde_ptrace(PTRACE_CONT, 0, 0, 0) && errno != ESRCH) {
 		int code = errno;
 		return sonde_error_advise(sonde_error_os(code, "cannot use ptrace"), "%s",
@@ -244,9 +250,9 @@ static struct sonde_error *open_engine(const struct sonde_engine_options *option
 {
 	SONDE_TRY(check_support(options));
 	struct ptrace_engine *ptrace = SONDE_NEW(struct ptrace_engine);
-	ptrace->engine = (struct sonde_engine){ &sonde_ptrace_engine,
-						.drain_interval_ns = DRAIN_INTERVAL_NS,
-						.reports_switches_late = true };
+	ptrace->engine =
+		(struct sonde_engine){ &sonde_ptrace_engine, .drain_interval_ns = DRAIN_INTERVAL_NS,
+				       .reports_switches_late = true };
 	ptrace->tracees.options = *options;
 	ptrace->wants_sampling = options->samples_from_exec;
 	sem_init(&ptrace->is_answered, 0, 0);

@@ -55,7 +55,8 @@ void sonde_outbox_notify(struct sonde_outbox *outbox, const char *format, ...)
 void sonde_outbox_drain(struct sonde_outbox *outbox, struct sonde_buffer *events, size_t limit,
 			struct sonde_notices notices)
 {
-	// The copying is done outside the lock, which a tracer may need while a target stands still.
+	// The copying is done outside the lock, which a tracer may need while a target stands
+	// still.
 	pthread_mutex_lock(&outbox->lock);
 	struct sonde_buffer emptied = outbox->leaving;
 	outbox->leaving = outbox->events;

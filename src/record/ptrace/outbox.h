@@ -1,5 +1,5 @@
-// record/ptrace/outbox.h: what tracer threads have for the next drain. They print nothing themselves,
-// since a target would stand still while a terminal kept them waiting.
+// record/ptrace/outbox.h: what tracer threads have for the next drain. They print nothing
+// themselves, since a target would stand still while a terminal kept them waiting.
 #pragma once
 #include "base/error.h"
 #include "record/event.h"

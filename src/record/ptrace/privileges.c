@@ -40,9 +40,11 @@ static bool find_arguments(int32_t tid, uint64_t path_avma, struct sonde_second_
 	    pread(fd, path, sizeof path - 1, (off_t)path_avma) <= 0)
 		return false;
 	if (!names_program(tid, path)) {
-		// The kernel starts a stack with more room than this, and the loader needs far less.
+		// The kernel starts a stack with more room than this, and the loader needs far
+		// less.
 		path_avma = sp - (96 << 10);
-		if (pwrite(fd, own_program, sizeof own_program, (off_t)path_avma) != sizeof own_program)
+		if (pwrite(fd, own_program, sizeof own_program, (off_t)path_avma) !=
+		    sizeof own_program)
 			return false;
 	}
 	*ret = (struct sonde_second_exec){ path_avma, sp + sizeof count,

@@ -76,7 +76,8 @@ static void settle(struct sonde_tracees *tracees, struct sonde_tracee *tracee,
 	if (times.turns == 0)
 		return;
 	struct sonde_task_times used = { SONDE_MAX(times.running_ns - tracee->times.running_ns, 0),
-					 SONDE_MAX(times.runnable_ns - tracee->times.runnable_ns, 0),
+					 SONDE_MAX(times.runnable_ns - tracee->times.runnable_ns,
+						   0),
 					 times.turns - tracee->times.turns };
 	if (counts(tracees, tracee)) {
 		tracees->cpu_ns += used.running_ns;
@@ -93,7 +94,8 @@ static void settle(struct sonde_tracees *tracees, struct sonde_tracee *tracee,
 	tracee->is_asleep = is_asleep;
 }
 
-void sonde_sampler_settle(struct sonde_tracees *tracees, struct sonde_tracee *tracee, int64_t now_ns)
+void sonde_sampler_settle(struct sonde_tracees *tracees, struct sonde_tracee *tracee,
+			  int64_t now_ns)
 {
 	settle(tracees, tracee, sonde_task_file_times(&tracee->schedstat), false, now_ns);
 }
@@ -192,11 +194,12 @@ void sonde_sampler_take(struct sonde_tracees *tracees, struct sonde_tracee *trac
 void sonde_sampler_follow_call(struct sonde_tracees *tracees, struct sonde_tracee *tracee)
 {
 	struct sonde_stopped_thread thread;
-	if (--tracee->call_stops_left <= 0 && sonde_stopped_thread_read(tracee->task.tid, &thread)) {
+	if (--tracee->call_stops_left <= 0 &&
+	    sonde_stopped_thread_read(tracee->task.tid, &thread)) {
 		int64_t now_ns = sonde_monotonic_ns();
 		sonde_sampler_settle(tracees, tracee, now_ns);
 		add_sample(tracees, tracee, &thread, now_ns);
 	}
-	sonde_ptrace(tracee->call_stops_left > 0 ? PTRACE_SYSCALL : PTRACE_CONT, tracee->task.tid, 0,
-		     0);
+	sonde_ptrace(tracee->call_stops_left > 0 ? PTRACE_SYSCALL : PTRACE_CONT, tracee->task.tid,
+		     0, 0);
 }

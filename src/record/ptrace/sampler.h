@@ -1,8 +1,9 @@
 // record/ptrace/sampler.h: decides which traced threads to stop, and what a stop stands for.
 //
 // Only a thread that is running is stopped, and only once it may have used a period of CPU time. At
-// the stop the scheduler's count is exact, and the stack gets one sample for each whole period in it.
-// Under --wall the same counts give the switches: their sums are exact, their times within a tick.
+// the stop the scheduler's count is exact, and the stack gets one sample for each whole period in
+// it. Under --wall the same counts give the switches: their sums are exact, their times within a
+// tick.
 #pragma once
 #include "record/ptrace/tracees.h"
 

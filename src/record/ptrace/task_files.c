@@ -113,7 +113,7 @@ struct sonde_task_standing sonde_task_standing_of(int32_t tid)
 bool sonde_maps_show_leak_checker(const char *maps)
 {
 	// Linked statically, they are known by the fixed places of their shadow memory and heaps.
-	static const char *const signs[] = { "/libasan.", "/liblsan.", "/libclang_rt.asan",
+	static const char *const signs[] = { "/libasan.",     "/liblsan.",     "/libclang_rt.asan",
 					     "10007fff8000 ", "500000000000-", "600000000000-" };
 	for (size_t i = 0; maps && i < SONDE_COUNT(signs); i++)
 		if (strstr(maps, signs[i]))

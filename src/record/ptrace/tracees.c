@@ -120,7 +120,9 @@ static struct sonde_tracee *add_newborn(struct sonde_tracees *tracees, int32_t t
 	if (standing.pid == 0)
 		return NULL;
 	int32_t parent_pid = standing.pid == tid ? standing.parent_pid : standing.pid;
-	struct sonde_event header = { 0, SONDE_EVENT_FORK, sonde_monotonic_ns(), { standing.pid, tid } };
+	struct sonde_event header = {
+		0, SONDE_EVENT_FORK, sonde_monotonic_ns(), { standing.pid, tid }
+	};
 	struct sonde_fork_event *event = sonde_event_add(&tracees->events, header, sizeof *event);
 	// An orphan has been handed to a process that is none of our business.
 	event->parent = standing.pid != tid || sonde_tracees_find(tracees, parent_pid)

@@ -28,8 +28,8 @@ static void ring(int signal SONDE_UNUSED)
 
 static void take_signals(void)
 {
-	sigaction(ALARM_SIGNAL, &(struct sigaction){ .sa_handler = ring,
-						     .sa_flags = SA_NODEFER | SA_RESTART },
+	sigaction(ALARM_SIGNAL,
+		  &(struct sigaction){ .sa_handler = ring, .sa_flags = SA_NODEFER | SA_RESTART },
 		  NULL);
 	// Otherwise every stop would also wake whoever watches for a launched command's end.
 	sigaction(SIGCHLD, &(struct sigaction){ .sa_handler = SIG_DFL, .sa_flags = SA_NOCLDSTOP },
@@ -120,7 +120,7 @@ int sonde_tracer_seize(struct sonde_tracer *tracer, int32_t tid, unsigned long o
 		return EAGAIN;
 	escape = &place;
 	// With this option, a stop at a system call leaves no SIGTRAP behind if sonde dies.
-	int code = has_rung ? EAGAIN
+	int code = has_rung								 ? EAGAIN
 		   : sonde_ptrace(PTRACE_SEIZE, tid, 0, options | PTRACE_O_TRACESYSGOOD) ? 0
 											 : errno;
 	escape = NULL;
@@ -146,13 +146,13 @@ static struct sonde_stop read_stop(const siginfo_t *info)
 	return stop;
 }
 
-/// A stop is only looked at. Taking it would wipe its signal, which would then be lost if sonde died
-/// before passing it on.
+/// A stop is only looked at. Taking it would wipe its signal, which would then be lost if sonde
+/// died before passing it on.
 static struct sonde_stop peek(int flags)
 {
 	siginfo_t info = { 0 };
-	if (syscall(SYS_waitid, P_ALL, 0, &info,
-		    WEXITED | WNOWAIT | __WALL | __WNOTHREAD | flags, NULL) != 0)
+	if (syscall(SYS_waitid, P_ALL, 0, &info, WEXITED | WNOWAIT | __WALL | __WNOTHREAD | flags,
+		    NULL) != 0)
 		return (struct sonde_stop){ errno == ECHILD ? SONDE_STOP_NOBODY : SONDE_STOP_NONE };
 	return read_stop(&info);
 }
@@ -166,7 +166,8 @@ static struct sonde_stop find_stop(struct sonde_tracer *tracer, int64_t until_ns
 	if (sigsetjmp(place, 0))
 		return peek(WNOHANG);
 	escape = &place;
-	struct sonde_stop stop = peek(atomic_exchange(&tracer->is_roused, false) || has_rung ? WNOHANG : 0);
+	struct sonde_stop stop =
+		peek(atomic_exchange(&tracer->is_roused, false) || has_rung ? WNOHANG : 0);
 	escape = NULL;
 	return stop;
 }

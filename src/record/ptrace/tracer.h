@@ -1,6 +1,6 @@
-// record/ptrace/tracer.h: a thread that traces others. The kernel ties a traced thread to one tracer
-// thread, and lets it go without waking it when that ends, in whatever way. So nothing here detaches
-// from a sleeper: the tracer just returns.
+// record/ptrace/tracer.h: a thread that traces others. The kernel ties a traced thread to one
+// tracer thread, and lets it go without waking it when that ends, in whatever way. So nothing here
+// detaches from a sleeper: the tracer just returns.
 #pragma once
 #include "record/ptrace/calls.h"
 #include <pthread.h>
