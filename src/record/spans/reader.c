@@ -2,9 +2,6 @@
 #include "base/clock.h"
 #include <math.h>
 
-/// Records go on being written during a drain, but none is from further in the future than this.
-#define SLACK_NS (10 * SONDE_SECOND)
-
 /// The unread part of a block, as it was at one moment.
 struct block_copy {
 	uint32_t turn, tid, earlier_count, count;
@@ -30,6 +27,13 @@ static int64_t time_of(const struct sonde_span_reader *reader, const struct sond
 {
 	return reader->file.uses_tsc ? sonde_tsc_to_ns(drain->tsc, ticks)
 				     : (int64_t)SONDE_MIN(ticks, INT64_MAX);
+}
+
+/// Records go on being written during a drain.
+static bool is_in_future(const struct sonde_span_drain *drain, int64_t time_ns)
+{
+	const int64_t slack_ns = 10 * SONDE_MILLISECOND;
+	return time_ns > drain->now_ns + slack_ns && time_ns > sonde_monotonic_ns() + slack_ns;
 }
 
 static void count_loss(const struct sonde_span_drain *drain, enum sonde_span_loss cause,
@@ -107,7 +111,7 @@ static bool read_record(struct sonde_span_reader *reader, const struct sonde_spa
 			  record->kind == SONDE_SPAN_KIND_COUNTER_ADD;
 	int64_t time_ns = time_of(reader, drain, record->ticks);
 	if (record->kind < SONDE_SPAN_KIND_SPAN || record->kind > SONDE_SPAN_KIND_THREAD_NAME ||
-	    time_ns > drain->now_ns + SLACK_NS || (is_counter && !isfinite(record->value)))
+	    is_in_future(drain, time_ns) || (is_counter && !isfinite(record->value)))
 		return false;
 	if (record->kind == SONDE_SPAN_KIND_THREAD_NAME) {
 		add_thread_name(reader, drain, block, time_ns, record);
