@@ -1,4 +1,5 @@
 // analysis/span_totals.h: a profile's spans and marks summed by name, and its counters in brief.
+// Waits are left out: only the long ones are markers, and analysis/waits.h sums them all.
 #pragma once
 #include "profile/profile.h"
 

@@ -175,7 +175,7 @@ static struct sonde_error *convert(const struct settings *settings,
 				   const struct sonde_format *format,
 				   const struct sonde_words *operands)
 {
-	SONDE_SCOPED(sonde_inputs) inputs = { 0 };
+	SONDE_SCOPED(sonde_inputs) inputs = { .accepts_spans_alone = format->holds_markers };
 	SONDE_TRY(sonde_inputs_find(&inputs, operands));
 	if (settings->output)
 		SONDE_TRY(sonde_inputs_protect(&inputs, settings->output));

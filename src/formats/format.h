@@ -44,6 +44,8 @@ struct sonde_format {
 				     struct sonde_output *output);
 	/// Whether a profile takes a file for each thread. See formats/thread_files.h.
 	bool holds_one_thread;
+	/// Whether a profile that has markers but no samples is worth writing.
+	bool holds_markers;
 };
 
 /// NULL ends the list.

@@ -260,13 +260,6 @@ static uint32_t active_thread(struct sonde_observer *observer, const struct sond
 	return thread;
 }
 
-static void apply_thread_name(struct sonde_observer *observer, const struct sonde_name_event *event)
-{
-	uint32_t thread = active_thread(observer, &event->event);
-	observer->profile->threads.items[thread].name =
-		sonde_profile_string(observer->profile, event->name);
-}
-
 static void apply(struct sonde_observer *observer, const struct sonde_event *event)
 {
 	struct sonde_tasks *tasks = &observer->tasks;
@@ -322,7 +315,7 @@ static void apply(struct sonde_observer *observer, const struct sonde_event *eve
 				      (const void *)event);
 		break;
 	case SONDE_EVENT_THREAD_NAME:
-		apply_thread_name(observer, naming);
+		sonde_tasks_give_name(tasks, active_thread(observer, event), naming->name);
 		break;
 	case SONDE_EVENT_NONE:
 		break;

@@ -56,11 +56,18 @@ uint32_t sonde_tasks_thread(struct sonde_tasks *tasks, struct sonde_task_id task
 	return find_thread(tasks, task) ?: add_thread(tasks, task, SONDE_NO_TIME);
 }
 
+static uint32_t *kernel_name_of(struct sonde_tasks *tasks, uint32_t thread)
+{
+	return tasks->threads.items[thread].has_given_name
+		       ? &tasks->threads.items[thread].kernel_name
+		       : &tasks->profile->threads.items[thread].name;
+}
+
 static void set_name(struct sonde_tasks *tasks, uint32_t thread_id, uint32_t name)
 {
 	struct sonde_thread *thread = &tasks->profile->threads.items[thread_id];
 	struct sonde_process *process = &tasks->profile->processes.items[thread->process];
-	thread->name = name;
+	*kernel_name_of(tasks, thread_id) = name;
 	// A main thread that renames itself does not rename its program.
 	if (thread->tid == process->pid && process->name == 0)
 		process->name = name;
@@ -107,7 +114,7 @@ void sonde_tasks_fork(struct sonde_tasks *tasks, int64_t time_ns, struct sonde_t
 		tasks->profile->processes.items[to].name =
 			tasks->profile->processes.items[from].name;
 	}
-	set_name(tasks, known, tasks->profile->threads.items[find_thread(tasks, parent)].name);
+	set_name(tasks, known, *kernel_name_of(tasks, find_thread(tasks, parent)));
 }
 
 void sonde_tasks_exec(struct sonde_tasks *tasks, int64_t time_ns, struct sonde_task_id task,
@@ -125,6 +132,7 @@ void sonde_tasks_exec(struct sonde_tasks *tasks, int64_t time_ns, struct sonde_t
 	tasks->processes.items[process].is_space_known = true;
 	tasks->processes.items[process].is_kernel_thread = false;
 	tasks->threads.items[thread].is_in_exec = true;
+	tasks->threads.items[thread].has_given_name = false;
 	profile->threads.items[thread].name = sonde_profile_string(profile, name);
 	profile->processes.items[process].name = profile->threads.items[thread].name;
 }
@@ -133,6 +141,13 @@ void sonde_tasks_rename(struct sonde_tasks *tasks, struct sonde_task_id task, co
 {
 	set_name(tasks, sonde_tasks_thread(tasks, task),
 		 sonde_profile_string(tasks->profile, name));
+}
+
+void sonde_tasks_give_name(struct sonde_tasks *tasks, uint32_t thread, const char *name)
+{
+	tasks->threads.items[thread].kernel_name = *kernel_name_of(tasks, thread);
+	tasks->threads.items[thread].has_given_name = true;
+	tasks->profile->threads.items[thread].name = sonde_profile_string(tasks->profile, name);
 }
 
 void sonde_tasks_exit(struct sonde_tasks *tasks, int64_t time_ns, struct sonde_task_id task)

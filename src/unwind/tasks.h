@@ -20,6 +20,9 @@ struct sonde_live_thread {
 	bool has_ended, is_sampled;
 	/// Its registers still belong to the program that an exec is replacing.
 	bool is_in_exec;
+	/// While it has a name that its program gave it, the kernel's, which is what children get.
+	bool has_given_name;
+	uint32_t kernel_name;
 };
 
 /// Set `profile`, and leave the rest zero.
@@ -49,6 +52,8 @@ void sonde_tasks_fork(struct sonde_tasks *tasks, int64_t time_ns, struct sonde_t
 void sonde_tasks_exec(struct sonde_tasks *tasks, int64_t time_ns, struct sonde_task_id task,
 		      const char *name);
 void sonde_tasks_rename(struct sonde_tasks *tasks, struct sonde_task_id task, const char *name);
+/// It outranks the kernel's name until an exec.
+void sonde_tasks_give_name(struct sonde_tasks *tasks, uint32_t thread, const char *name);
 void sonde_tasks_exit(struct sonde_tasks *tasks, int64_t time_ns, struct sonde_task_id task);
 /// `binary` must outlive the tasks.
 void sonde_tasks_map(struct sonde_tasks *tasks, int32_t pid, uint64_t start_avma, uint64_t size,

@@ -100,7 +100,9 @@ struct sonde_error *sonde_report_init(const struct sonde_profile *profile,
 	ret->span_totals = sonde_span_totals_of(profile);
 	ret->operations = sonde_operations_of(profile, &options->spans);
 	if (options->shape == SONDE_REPORT_SPANS)
-		return sonde_profile_marker_count(profile) + ret->span_totals.counters.count > 0
+		return ret->span_totals.spans.count + ret->span_totals.marks.count +
+					       ret->span_totals.counters.count >
+				       0
 			       ? NULL
 			       : sonde_error_advise(
 					 sonde_error_new("it has no spans, marks or counters"),

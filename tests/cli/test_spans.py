@@ -54,6 +54,19 @@ class LaunchedTest(SpanCase):
         }
         self.assertEqual(colours, {("sonde:step", "red"), ("sonde:done", "blue")})
 
+    def test_spans_without_samples_can_be_reported_and_exported(self):
+        self.sonde("record", "-F", "1", "-o", "a.sonde", self.spans, "count", 3)
+        for name in ("a.json", "b.sonde"):
+            self.sonde("convert", "a.sonde", "--span", "counted", "-o", name)
+            report = self.report(name)
+            self.assertEqual((report["samples"], counts(report)), (0, {"counted": 3}))
+        self.assertEqual([marker["name"] for marker in self.markers()], ["counted"] * 3)
+        self.sonde("convert", "a.sonde", "-o", "a.pftrace")
+        self.assertEqual((self.folder / "a.pftrace").read_bytes().count(b"counted"), 3)
+        self.assertIn(
+            "no samples", self.sonde("convert", "a.sonde", "-o", "a.svg", status=1).stderr
+        )
+
     def test_odd_texts_are_cut_and_escaped(self):
         self.launch(self.spans, "texts")
         report = self.report("a.sonde")
@@ -77,7 +90,8 @@ class LaunchedTest(SpanCase):
     @needs_root
     def test_threads_in_another_pid_namespace_get_our_ids(self):
         self.launch(*NAMESPACE, self.spans, "everything")
-        (main,) = [t for t in self.report("a.sonde")["threads"] if t.get("inner_tid") == 1]
+        main = by_name(self.report("a.sonde")["threads"])["spans"]
+        self.assertEqual(main["inner_tid"], 1)
         markers = by_name(self.markers())
         self.assertEqual(markers["step"]["tid"], main["tid"])
         self.assertEqual(markers["brief"]["thread"], BRIEF)
@@ -117,6 +131,12 @@ class LaunchedTest(SpanCase):
             self.assertIn("spans_damaged", self.causes("lost_records"))
             self.assertGreater(weight(self.stacks("a.sonde"), "measured"), 5)
             self.assertLess(self.report("a.sonde")["duration_ns"], 200e9)
+
+    def test_waits_are_not_listed_as_spans(self):
+        self.launch("--wall", self.spans, "benchmark")
+        report = self.report("a.sonde", "--span", "iteration")
+        self.assertEqual(counts(report), {"iteration": 4, "plain": 4})
+        self.assertIn("wall", by_name(report["per_operation"]["metrics"]))
 
     def test_a_limit_on_file_size_only_turns_it_off(self):
         self.launch("sh", "-c", f"ulimit -f 100; exec {self.spans} everything")
@@ -184,6 +204,7 @@ class AttachedTest(SpanCase):
             markers = by_name(self.markers())
             self.assertEqual(markers["served"]["tid"], by_name(report["threads"])["server"]["tid"])
             self.assertEqual(markers["brief"]["thread"], BRIEF)
+            self.assertEqual(markers["forked"]["thread"], "spans")
             self.assertEqual(self.ask(server, "cost"), "free")
 
     def test_one_recording_after_another(self):

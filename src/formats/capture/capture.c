@@ -14,4 +14,5 @@ const struct sonde_format sonde_capture_format = {
 	.detect = detect,
 	.read = sonde_capture_read,
 	.write = sonde_capture_write,
+	.holds_markers = true,
 };

@@ -23,4 +23,5 @@ const struct sonde_format sonde_chrome_trace_format = {
 	.detect = detect,
 	.read = sonde_chrome_trace_read,
 	.write = sonde_chrome_trace_write,
+	.holds_markers = true,
 };

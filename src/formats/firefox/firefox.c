@@ -42,4 +42,5 @@ const struct sonde_format sonde_firefox_format = {
 	.detect = detect,
 	.read = sonde_firefox_read,
 	.write = sonde_firefox_write,
+	.holds_markers = true,
 };

@@ -79,4 +79,5 @@ const struct sonde_format sonde_perfetto_format = {
 	.detect = detect,
 	.read = sonde_perfetto_read,
 	.write = sonde_perfetto_write,
+	.holds_markers = true,
 };
