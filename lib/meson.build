@@ -16,3 +16,4 @@ configure_file(input: 'sonde.pc.in', output: 'sonde.pc',
     'LIBDIR': get_option('prefix') / get_option('libdir'),
     'VERSION': meson.project_version()},
   install_dir: get_option('libdir') / 'pkgconfig')
+subdir('heap')

@@ -7,6 +7,7 @@ sources += files(
   'diff/ranking.c',
   'diff/stable_names.c',
   'filter.c',
+  'heap.c',
   'my_code.c',
   'operations.c',
   'outline.c',

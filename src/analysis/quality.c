@@ -3,6 +3,7 @@
 #include "analysis/scatter.h"
 #include "base/clock.h"
 #include "profile/causes.h"
+#include "profile/heap.h"
 
 enum {
 	/// Starting and ending a process costs about this much, and says nothing about it.
@@ -223,6 +224,11 @@ static int compare_causes(const void *a, const void *b)
 const char *sonde_featured_metric(const struct sonde_profile *profile)
 {
 	bool is_ours = sonde_profile_fact(profile, SONDE_FACT_ENGINE)[0] != 0;
+	if (is_ours && sonde_profile_find_metric(profile, SONDE_METRIC_ALLOCATED) >= 0)
+		sonde_vector_each(counter, &profile->counters)
+			if (strcmp(sonde_profile_text(profile, counter->name),
+				   SONDE_COUNTER_HEAP) == 0)
+				return SONDE_METRIC_ALLOCATED;
 	return is_ours && sonde_profile_find_metric(profile, SONDE_METRIC_WALL) >= 0
 		       ? SONDE_METRIC_WALL
 		       : NULL;

@@ -47,6 +47,11 @@ const struct sonde_option sonde_sampling_option_table[] = {
 	  "sample on these instead of cpu-clock: cycles, page-faults/period=10/, sched:sched_switch" },
 	{ "wall", 0, SONDE_OPTION_FLAG, FIELD(measures_wall_time), NULL,
 	  "also record waiting: for a CPU, locks, I/O and sleep, with the stacks" },
+	{ "heap", 0, SONDE_OPTION_FLAG, FIELD(measures_heap), NULL,
+	  "also record who allocates and who leaks memory, in a launched command" },
+	{ "heap-interval", 0, SONDE_OPTION_SIZE, FIELD(heap_interval), "SIZE",
+	  "the mean bytes between heap samples; 1 takes all (default: 16K, growing to 512K)", 1,
+	  1 << 30 },
 	{ "engine", 0, SONDE_OPTION_CHOICE, FIELD(engine), "ENGINE",
 	  "how stacks are taken (default: auto)", .choices = sonde_engine_choices },
 	{ "no-stops", 0, SONDE_OPTION_FLAG, FIELD(forbids_stops), NULL,
@@ -123,6 +128,11 @@ const char *sonde_record_settings_problem(const struct sonde_record_settings *se
 		       "  --all             every process";
 	if (has_command && has_targets)
 		return "give either a command or running targets such as -p, not both";
+	if (settings->measures_heap && !has_command)
+		return "--heap needs a command to launch, since its sampler is loaded as a program "
+		       "starts; for a running one, try -e page-faults";
+	if (settings->heap_interval && !settings->measures_heap)
+		return "--heap-interval is for --heap";
 	if (settings->frequency && settings->period_ns)
 		return "give either -F or --period, not both";
 	if (settings->terminates && !(has_command && settings->duration_ns))
@@ -179,6 +189,7 @@ const struct sonde_command sonde_record_command = {
 		{ "sonde record -p 4242 -d 10s", "a running process, for ten seconds" },
 		{ "sonde record -F 5000 -o build.sonde -- make", "with all that it starts" },
 		{ "sonde record --wall -- ./app", "why it is slow while the CPU is idle" },
+		{ "sonde record --heap -- ./app", "who allocates, and what leaks" },
 		{ "sudo sonde record --unit nginx -d 30s", "a service" },
 		{ "sonde record -e cpu-clock,page-faults -- ./app", "two metrics at once" },
 	},

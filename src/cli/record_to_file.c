@@ -5,6 +5,7 @@
 #include "formats/capture/writer.h"
 #include "record/engine.h"
 #include "record/output_file.h"
+#include "view/heap.h"
 #include "view/summary.h"
 #include <unistd.h>
 
@@ -15,6 +16,7 @@ struct capture {
 	struct sonde_output_file file;
 	struct sonde_capture_writer *writer;
 	struct sonde_tally tally;
+	struct sonde_heap_sums heap;
 	const struct sonde_record_watcher *watcher;
 };
 
@@ -22,6 +24,7 @@ static void capture_deinit(struct capture *capture)
 {
 	sonde_capture_writer_guard(&capture->writer);
 	sonde_tally_deinit(&capture->tally);
+	sonde_heap_sums_deinit(&capture->heap);
 	sonde_output_file_deinit(&capture->file);
 }
 
@@ -31,6 +34,7 @@ static struct sonde_error *flush_capture(void *context, const struct sonde_profi
 	struct capture *capture = context;
 	struct sonde_error *error = sonde_capture_writer_flush(capture->writer, profile, is_last);
 	if (!error) {
+		sonde_heap_sums_add(&capture->heap, profile);
 		// The summary is of CPU samples, even if their lack makes another metric the
 		// default.
 		if (profile->default_metric == 0)
@@ -68,9 +72,11 @@ static void announce(const struct sonde_session *session,
 }
 
 static void summarize(const struct sonde_record_settings *settings,
-		      const struct sonde_recording *recording)
+		      const struct sonde_recording *recording, const struct sonde_heap_sums *heap)
 {
 	SONDE_SCOPED(sonde_page) page = sonde_console_page(stderr);
+	if (!settings->is_quiet)
+		sonde_add_heap_sums(&page, heap, sonde_session_profile(recording->session));
 	if (!settings->is_quiet)
 		sonde_add_recording_summary(&page, recording->quality, recording->path,
 					    recording->file_size);
@@ -110,7 +116,7 @@ static struct sonde_error *record(const struct sonde_record_settings *settings,
 	quality = sonde_quality_of(&capture.tally, sonde_session_profile(session));
 	struct sonde_recording recording = { session, &quality, capture.file.path,
 					     sonde_capture_writer_size(capture.writer) };
-	summarize(settings, &recording);
+	summarize(settings, &recording, &capture.heap);
 	if (!stats)
 		return NULL;
 	sonde_write_recording_stats(stats, &recording);
@@ -156,6 +162,8 @@ int sonde_record_to_file(const struct sonde_record_settings *settings,
 		.duration_ns = settings->duration_ns,
 		.measures_wall_time = settings->measures_wall_time,
 		.forbids_stops = settings->forbids_stops,
+		.measures_heap = settings->measures_heap,
+		.heap_interval = (uint64_t)settings->heap_interval,
 		.starts_paused = settings->starts_paused,
 		.terminates = settings->terminates,
 		.defers_names = settings->defers_names,

@@ -29,6 +29,10 @@
 #define SONDE_CAUSE_SPANS_DROPPED "spans_dropped"
 #define SONDE_CAUSE_SPANS_DAMAGED "spans_damaged"
 
+// SONDE_LOSS_RECORDS: allocations and frees.
+#define SONDE_CAUSE_HEAP_OVERRUN "heap_overrun"
+#define SONDE_CAUSE_HEAP_DAMAGED "heap_damaged"
+
 // SONDE_LOSS_UNSEEN_NS.
 #define SONDE_CAUSE_KERNEL_HIDDEN "kernel_hidden"
 #define SONDE_CAUSE_THROTTLED "throttled"

@@ -30,6 +30,12 @@ enum sonde_event_kind {
 	/// Room that a feed has emptied.
 	SONDE_EVENT_NONE,
 
+	// These come only under --heap: see record/heap/feed.h.
+	SONDE_EVENT_HEAP,
+	/// Between these two, releases of memory may be missing.
+	SONDE_EVENT_HEAP_GAP,
+	SONDE_EVENT_HEAP_GAP_END,
+
 	// These come only under --wall.
 	SONDE_EVENT_SWITCH,
 	SONDE_EVENT_WAKE,

@@ -18,6 +18,7 @@ struct sonde_feed {
 };
 
 struct sonde_feed_type {
+	/// NULL for one that the session opens on request.
 	struct sonde_feed *(*open)(const struct sonde_feed_options *options);
 	/// Sees each event but the samples, before the drain that follows it. It may turn one that
 	/// was meant only for it into SONDE_EVENT_NONE.

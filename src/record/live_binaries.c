@@ -1,6 +1,7 @@
 #include "record/live_binaries.h"
 #include "base/clock.h"
 #include "base/text.h"
+#include "record/heap/preload.h"
 #include "record/process_image.h"
 #include "symbols/build_id.h"
 #include "symbols/symbolizer.h"
@@ -171,6 +172,9 @@ static bool is_32_bit_vdso(const struct sonde_map_event *map)
 static struct sonde_binary *open_binary(struct sonde_live_binaries *binaries,
 					const struct sonde_map_event *map)
 {
+	struct sonde_binary *sampler = sonde_heap_sampler_binary(map->path, map->identity.build_id);
+	if (sampler)
+		return sampler;
 	if (strcmp(map->path, "[vdso]") != 0)
 		return sonde_is_anonymous_mapping(map->path) ? sonde_binary_create_jit()
 							     : open_file(binaries, map);

@@ -13,6 +13,10 @@ sources += files(
   'doctor/process.c',
   'engine.c',
   'feed.c',
+  'heap/account.c',
+  'heap/books.c',
+  'heap/feed.c',
+  'heap/preload.c',
   'job.c',
   'live_binaries.c',
   'marks.c',
@@ -69,3 +73,5 @@ bpf_object = custom_target(input: 'bpf/sampler.bpf.c', output: 'sampler.bpf.o',
     '-idirafter', '/usr/include' / multiarch, '-c', '@INPUT@', '-o', '@OUTPUT@'])
 sources += custom_target(input: bpf_object, output: 'bpf_object.c',
   command: [embed, 'sonde_bpf_object', '@INPUT@', '@OUTPUT@'])
+sources += custom_target(input: heap_sampler, output: 'heap_sampler.c',
+  command: [embed, 'sonde_heap_sampler', '@INPUT@', '@OUTPUT@'])

@@ -4,6 +4,7 @@
 #include "profile/causes.h"
 #include "profile/markers.h"
 #include "record/adopt.h"
+#include "record/heap/books.h"
 #include "record/marks.h"
 #include "record/wall/wall.h"
 #include "unwind/stacks.h"
@@ -25,6 +26,8 @@ struct sonde_observer {
 	size_t main_trigger, clock_trigger;
 	/// It has no tasks without --wall.
 	struct sonde_wall wall;
+	/// NULL without --heap.
+	struct sonde_heap_books *heap;
 	/// 0 while samples are taken.
 	int64_t paused_since_ns;
 	struct sonde_recorder_stats stats;
@@ -76,8 +79,14 @@ void sonde_observer_set_naming(struct sonde_observer *observer,
 		sonde_namer_defer(observer->stacks.namer);
 }
 
+void sonde_observer_measure_heap(struct sonde_observer *observer)
+{
+	observer->heap = sonde_heap_books_create(&observer->tasks);
+}
+
 void sonde_observer_destroy(struct sonde_observer *observer)
 {
+	sonde_heap_books_guard(&observer->heap);
 	sonde_wall_deinit(&observer->wall);
 	sonde_namer_destroy(observer->stacks.namer);
 	sonde_stacks_deinit(&observer->stacks);
@@ -171,6 +180,8 @@ static struct sonde_sample unwind(struct sonde_observer *observer,
 	const char *cause = add_user_frames(observer, thread, event, stack);
 	if (cause && strcmp(cause, SONDE_CAUSE_UNKNOWN_CODE) == 0)
 		count_unmapped(observer, thread);
+	if (event->event.kind == SONDE_EVENT_HEAP)
+		sonde_heap_drop_sampler_frames(&observer->frames);
 	return (struct sonde_sample){
 		.time_ns = event->event.time_ns,
 		.thread = thread,
@@ -188,6 +199,15 @@ static void apply_wait_stack(struct sonde_observer *observer,
 		return;
 	struct sonde_sample unwound = unwind(observer, event);
 	sonde_wall_note_stack(&observer->wall, event, &unwound);
+}
+
+static void apply_allocation(struct sonde_observer *observer, const struct sonde_heap_event *event)
+{
+	const struct sonde_sample_event *stack = sonde_heap_books_stack_of(observer->heap, event);
+	if (!stack)
+		return;
+	struct sonde_sample unwound = unwind(observer, stack);
+	sonde_heap_books_add(observer->heap, event, &unwound);
 }
 
 static void apply_sample(struct sonde_observer *observer, const struct sonde_sample_event *event)
@@ -317,6 +337,11 @@ static void apply(struct sonde_observer *observer, const struct sonde_event *eve
 	case SONDE_EVENT_THREAD_NAME:
 		sonde_tasks_give_name(tasks, active_thread(observer, event), naming->name);
 		break;
+	case SONDE_EVENT_HEAP:
+		apply_allocation(observer, (const void *)event);
+		break;
+	case SONDE_EVENT_HEAP_GAP:
+	case SONDE_EVENT_HEAP_GAP_END:
 	case SONDE_EVENT_NONE:
 		break;
 	case SONDE_EVENT_SWITCH_STACK:
@@ -327,6 +352,8 @@ static void apply(struct sonde_observer *observer, const struct sonde_event *eve
 	case SONDE_EVENT_WAKE:
 		break;
 	}
+	if (observer->heap)
+		sonde_heap_books_follow(observer->heap, event);
 }
 
 static int compare_events(const void *a, const void *b)
@@ -391,5 +418,8 @@ void sonde_observer_finish(struct sonde_observer *observer, int64_t end_ns)
 	sonde_ledger_close_all(&observer->wall.ledger, end_ns);
 	if (observer->wall.tasks && observer->stats.processing.count == 0)
 		observer->profile->default_metric = (uint32_t)observer->wall.ledger.metric;
+	if (observer->heap)
+		sonde_heap_books_close(observer->heap, end_ns,
+				       observer->stats.processing.count == 0);
 	sonde_namer_finish(observer->stacks.namer);
 }

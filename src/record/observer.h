@@ -19,6 +19,8 @@ SONDE_DEFINE_AUTO(sonde_observer)
 void sonde_observer_measure_wall_time(struct sonde_observer *observer, int64_t period_ns);
 /// The engine is told of deep stacks from now on. It must last while events are applied.
 void sonde_observer_report_to(struct sonde_observer *observer, struct sonde_engine *engine);
+/// Adds the heap's metrics, likewise.
+void sonde_observer_measure_heap(struct sonde_observer *observer);
 /// Lines up the events up to `complete_until_ns` in time order. Later ones are kept for the next
 /// call, since events that precede them may be still to come. The buffer must stay as it is until
 /// all are applied.

@@ -2,6 +2,8 @@
 #include "base/clock.h"
 #include "base/text.h"
 #include "profile/builder.h"
+#include "record/heap/feed.h"
+#include "record/heap/preload.h"
 #include "record/priority.h"
 #include "record/pump.h"
 #include <sys/utsname.h>
@@ -86,6 +88,21 @@ static void start_wall_time(struct sonde_session *session)
 	sonde_lookout_follow(&session->lookout, &session->events, 0);
 }
 
+static struct sonde_error *spawn(struct sonde_session *session)
+{
+	const struct sonde_session_options *options = session->options;
+	if (options->measures_heap) {
+		struct sonde_feed *feed;
+		SONDE_TRY(sonde_heap_feed_open(options->command[0], options->heap_interval,
+					       options->notices, &feed));
+		sonde_vector_push(&session->feeds.all, feed);
+	}
+	struct sonde_error *error = sonde_child_spawn(options->command, options->keeps_terminal,
+						      &session->control.child);
+	sonde_heap_restore_environment();
+	return error;
+}
+
 struct sonde_error *sonde_session_open(const struct sonde_session_options *options,
 				       struct sonde_session **ret)
 {
@@ -97,8 +114,7 @@ struct sonde_error *sonde_session_open(const struct sonde_session_options *optio
 						   .is_paused = options->starts_paused };
 	session->feeds = sonde_feeds_open(&(struct sonde_feed_options){
 		options->command != NULL, options->targets.is_everything, options->notices });
-	SONDE_TRY(options->command ? sonde_child_spawn(options->command, options->keeps_terminal,
-						       &session->control.child)
+	SONDE_TRY(options->command ? spawn(session)
 				   : sonde_targets_find(&options->targets, &session->targets));
 	SONDE_TRY(sonde_control_take_signals(&session->control));
 	session->profile = sonde_profile_create();
@@ -110,6 +126,8 @@ struct sonde_error *sonde_session_open(const struct sonde_session_options *optio
 	describe(session);
 	if (options->measures_wall_time)
 		start_wall_time(session);
+	if (options->measures_heap)
+		sonde_observer_measure_heap(session->observer);
 	sonde_feeds_drain(&session->feeds, &session->events, 0, SIZE_MAX);
 	// The targets' mappings are read before any sample can wait for that.
 	sonde_observer_take(session->observer, &session->events, INT64_MAX);

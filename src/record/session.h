@@ -19,6 +19,9 @@ struct sonde_session_options {
 	bool starts_paused;
 	/// The triggers then include the clock.
 	bool measures_wall_time, forbids_stops;
+	/// Of a launched command. The interval is as in heap/lanes.h.
+	bool measures_heap;
+	uint64_t heap_interval;
 	/// Send a launched command SIGTERM when the duration is over.
 	bool terminates;
 	/// A launched command gets /dev/null in place of the terminal.

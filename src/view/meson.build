@@ -32,6 +32,7 @@ sources += files(
   'figures.c',
   'naming_report.c',
   'live.c',
+  'heap.c',
   'page.c',
   'report.c',
   'report_json.c',

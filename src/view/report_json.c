@@ -1,3 +1,4 @@
+#include "view/heap.h"
 #include "view/report_spans.h"
 #include "view/waits.h"
 
@@ -169,6 +170,7 @@ void sonde_write_report_json(struct sonde_output *output, const struct sonde_rep
 	put_description(&json, report);
 	sonde_put_quality(&json, &report->quality);
 	sonde_put_waits(&json, report->profile);
+	sonde_put_heap(&json, report->profile);
 	put_table(&json, "processes", report, SONDE_BY_PROCESS);
 	put_table(&json, "threads", report, SONDE_BY_THREAD);
 	put_table(&json, "modules", report, SONDE_BY_MODULE);

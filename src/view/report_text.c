@@ -1,6 +1,7 @@
 #include "base/text.h"
 #include "view/annotate/text.h"
 #include "view/figures.h"
+#include "view/heap.h"
 #include "view/report_spans.h"
 #include "view/summary.h"
 #include "view/table.h"
@@ -310,6 +311,8 @@ void sonde_add_report(struct sonde_page *page, const struct sonde_report *report
 	add_footer(page, report);
 	if (report->options.shape == SONDE_REPORT_TABLE)
 		sonde_add_waits(page, report->profile);
+	if (report->options.shape == SONDE_REPORT_TABLE)
+		sonde_add_heap(page, report->profile);
 	sonde_add_unseen_reminder(page, &report->quality);
 	if (report->options.shape == SONDE_REPORT_TABLE &&
 	    report->options.grouping == SONDE_BY_FUNCTION)
