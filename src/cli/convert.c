@@ -179,6 +179,7 @@ static struct sonde_error *convert(const struct settings *settings,
 	SONDE_TRY(sonde_inputs_find(&inputs, operands));
 	if (settings->output)
 		SONDE_TRY(sonde_inputs_protect(&inputs, settings->output));
+	inputs.accepts_nothing = format == &html_format;
 	SONDE_TRY(sonde_inputs_load(&inputs, &settings->input));
 	if (format == &html_format) {
 		sonde_inputs_feature(&inputs, &settings->input);

@@ -200,11 +200,12 @@ static struct sonde_error *no_samples_error(const struct sonde_profile *profile)
 				  cause->remedy ? "; " : "", cause->remedy ?: "");
 }
 
-static struct sonde_error *narrow(struct sonde_profile **profile,
-				  const struct sonde_input_settings *settings,
-				  bool accepts_spans_alone)
+static struct sonde_error *narrow(struct sonde_inputs *inputs,
+				  const struct sonde_input_settings *settings)
 {
-	if (sonde_profile_row_count(*profile) == 0 &&
+	struct sonde_profile **profile = &inputs->profile;
+	bool accepts_spans_alone = inputs->accepts_spans_alone || inputs->accepts_nothing;
+	if (sonde_profile_row_count(*profile) == 0 && !inputs->accepts_nothing &&
 	    !(accepts_spans_alone && sonde_profile_marker_count(*profile) > 0))
 		return no_samples_error(*profile);
 	if (settings->metric)
@@ -228,8 +229,7 @@ struct sonde_error *sonde_inputs_load(struct sonde_inputs *inputs,
 			inputs->profile, &(struct sonde_naming_options){ symbols });
 		sonde_naming_deinit(&naming);
 	}
-	return sonde_error_prefix(narrow(&inputs->profile, settings, inputs->accepts_spans_alone),
-				  "%s", inputs->title);
+	return sonde_error_prefix(narrow(inputs, settings), "%s", inputs->title);
 }
 
 void sonde_inputs_feature(struct sonde_inputs *inputs, const struct sonde_input_settings *settings)

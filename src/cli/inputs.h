@@ -34,6 +34,8 @@ struct sonde_inputs {
 	struct sonde_profile *profile;
 	/// The caller has a use for spans and marks without samples.
 	bool accepts_spans_alone;
+	/// The same for one with nothing at all, which the viewer shows with its flaws.
+	bool accepts_nothing;
 };
 
 /// Takes the operands as paths or, if there are none, the newest capture in the current folder.

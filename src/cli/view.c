@@ -72,7 +72,7 @@ static struct sonde_error *write_for_firefox(const struct sonde_inputs *inputs,
 struct sonde_error *sonde_view_files(const struct sonde_view_settings *settings,
 				     const struct sonde_words *paths)
 {
-	SONDE_SCOPED(sonde_inputs) inputs = { 0 };
+	SONDE_SCOPED(sonde_inputs) inputs = { .accepts_nothing = !settings->is_for_firefox };
 	SONDE_TRY(sonde_inputs_find(&inputs, paths));
 	// What can fail at once does so before a long read.
 	SONDE_TRY(sonde_source_policy_check(

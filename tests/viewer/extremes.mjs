@@ -46,6 +46,14 @@ viewerTest(
   },
 );
 
+const empty = sketched("empty.sonde", "thread 1 app 1 app\nunseen kernel_hidden 500");
+
+viewerTest("an empty profile says so, and why", empty, async (viewer) => {
+  for (const [view, text] of Object.entries(await visitViews(viewer)))
+    assert.match(text, /no samples/i, view);
+  assert.match(await viewer.text("body"), /CPU time was not sampled/);
+});
+
 const single = sketched("single.sonde", "thread 1 app 1 app\n1 at 0 main#1;only#2");
 
 viewerTest("one sample shows in every view", single, async (viewer) => {

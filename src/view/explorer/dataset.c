@@ -101,8 +101,6 @@ struct sonde_error *sonde_dataset_init(const struct sonde_profile *profile, cons
 {
 	*ret = (struct sonde_dataset){ profile, title,
 				       .row_count = sonde_profile_row_count(profile) };
-	if (ret->row_count == 0 || profile->metrics.count == 0)
-		return sonde_error_new("%s: it holds no samples", title);
 	if (ret->row_count > INT32_MAX)
 		return sonde_error_advise(
 			sonde_error_new("%s: it holds more than %d samples", title, INT32_MAX),

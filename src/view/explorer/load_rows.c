@@ -85,7 +85,8 @@ static void measure_time(struct sonde_dataset *dataset)
 	}
 	// The last sample lies inside the span, and has a width.
 	int64_t last_end = sonde_saturating_add(last_time, dataset->interval ?: SONDE_MICROSECOND);
-	if (last_time != SONDE_UNTIMED)
+	if (last_time != SONDE_UNTIMED ||
+	    (dataset->row_count == 0 && sonde_profile_marker_count(profile) > 0))
 		dataset->duration =
 			SONDE_MAX(last_end, sonde_dataset_time(dataset, profile->end_ns));
 	for (size_t id = 0; id < profile->metrics.count; id++) {
