@@ -227,7 +227,7 @@ static void apply_fork(struct sonde_observer *observer, const struct sonde_fork_
 {
 	// The child may exec before its first sample is seen, and then only the parent has its
 	// code.
-	if (event->parent.pid > 0 && event->parent.pid != event->event.task.pid)
+	if (event->parent.pid > 0)
 		sonde_adopt_process(&observer->tasks, &observer->binaries, event->parent.pid);
 	sonde_tasks_fork(&observer->tasks, event->event.time_ns, event->parent, event->event.task);
 }

@@ -167,8 +167,8 @@ static struct sonde_error *watch_present_targets(struct sonde_scout *scout,
 }
 
 struct sonde_error *sonde_scout_start(struct sonde_targets *targets, struct sonde_engine *engine,
-				      struct sonde_notices notices, struct sonde_buffer *events,
-				      struct sonde_scout **ret)
+				      bool wants_sleepers, struct sonde_notices notices,
+				      struct sonde_buffer *events, struct sonde_scout **ret)
 {
 	SONDE_AUTO(sonde_scout) scout = SONDE_NEW(struct sonde_scout);
 	scout->targets = targets;
@@ -179,10 +179,12 @@ struct sonde_error *sonde_scout_start(struct sonde_targets *targets, struct sond
 	if (!scout->is_watching_cpus)
 		SONDE_TRY(watch_present_targets(scout, events));
 	// On a whole machine most processes sleep, so each is read when it is first sampled.
-	if (!scout->is_watching_cpus || !targets->options->is_everything) {
-		if (scout->is_watching_cpus)
-			sonde_targets_survey(targets, notices, &scout->news);
+	bool is_watching_machine = scout->is_watching_cpus && targets->options->is_everything;
+	if (scout->is_watching_cpus && (wants_sleepers || !is_watching_machine)) {
+		sonde_targets_survey(targets, notices, &scout->news);
 		complain(scout, admit(scout, events, &(size_t){ 0 }));
+	}
+	if (!is_watching_machine) {
 		int code = pthread_create(&scout->thread, NULL, run, scout);
 		if (code != 0)
 			return sonde_error_os(code, "cannot start a thread");

@@ -73,8 +73,8 @@ static struct sonde_error *open_engine(struct sonde_session *session)
 	if (options->command)
 		return session->engine->type->watch_task(session->engine,
 							 session->control.child.pid, 0);
-	return sonde_scout_start(&session->targets, session->engine, options->notices,
-				 &session->events, &session->scout);
+	return sonde_scout_start(&session->targets, session->engine, options->measures_wall_time,
+				 options->notices, &session->events, &session->scout);
 }
 
 static void start_wall_time(struct sonde_session *session)

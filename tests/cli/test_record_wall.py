@@ -151,6 +151,15 @@ class WithPtrace(WithoutRoot):
 
 @needs_root
 class Root(WallCase):
+    def test_a_whole_machine_includes_those_who_never_wake(self):
+        self.require("unshare")
+        script = f"""
+            {self.build(source="waits.c")} parked &
+            until grep -q poll /proc/$!/wchan; do sleep 0.01; done
+            {SONDE} record --all --wall -d 300ms -o a.sonde"""
+        self.run_tool("unshare", "--pid", "--fork", "--mount-proc", "sh", "-c", script)
+        self.assertGreater(weight(self.wall(), r"main;parked;.*\[blocked on I/O\]"), 0.1)
+
     def test_it_sees_who_ended_a_wait(self):
         if Path("/proc/self/ns/pid").stat().st_ino != 0xEFFFFFFC:
             self.skipTest("tracepoints give the ids of another pid namespace")

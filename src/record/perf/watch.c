@@ -123,7 +123,10 @@ struct sonde_error *sonde_perf_watch_task(struct sonde_perf_watch *watch, int32_
 	// Threads start while we attach, so the list is read until it holds no new ones.
 	for (int round = 0; round < MAX_ATTACH_ROUNDS; round++) {
 		SONDE_AUTO_FREE struct sonde_tids tids = { 0 };
+		errno = 0;
 		sonde_proc_list_threads(pid, &tids);
+		if (errno == EMFILE || errno == ENFILE)
+			return explain_thread_failure(errno, pid);
 		size_t before = watch->attachments.count;
 		sonde_vector_each(tid, &tids) {
 			int code = watch_thread(watch, *tid, only_tid);
