@@ -6,6 +6,7 @@ import sys
 import tempfile
 from pathlib import Path
 
+import allocating
 import analysing
 import attaching
 import reading
@@ -21,6 +22,7 @@ SUITES = {
     **attaching.SUITES,
     **tracing.SUITES,
     **waiting.SUITES,
+    **allocating.SUITES,
     **reading.SUITES,
     **analysing.SUITES,
     **viewing.SUITES,

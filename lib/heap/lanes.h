@@ -22,6 +22,8 @@ enum sonde_heap_action {
 	// These have no stack, and may name memory that was never reported.
 	SONDE_HEAP_FREE,
 	SONDE_HEAP_UNMAP,
+	/// The text of /proc/self/maps follows, in place of a stack. NULs pad it.
+	SONDE_HEAP_LIST_CODE,
 };
 
 struct sonde_heap_record {
@@ -60,6 +62,8 @@ struct sonde_heap_lanes {
 	uint64_t pid_namespace;
 	/// Releases are wanted even while this is off.
 	atomic_bool wants_allocations;
+	/// The engine may not know of new libraries in time.
+	atomic_bool wants_code;
 	atomic_bool is_closed;
 	/// When the recorder last looked, by the monotonic clock.
 	_Alignas(64) _Atomic int64_t heartbeat_ns;

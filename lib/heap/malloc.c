@@ -37,6 +37,9 @@ EXPORTED void free(void *block)
 
 EXPORTED void *calloc(size_t count, size_t size)
 {
+	// The loader calls it before and after it maps a library.
+	if (next_is_in_loader(__builtin_return_address(0)))
+		sender_note_loading();
 	return SAMPLED(count * size, next.calloc(count, size));
 }
 

@@ -3,6 +3,7 @@
 #include <dlfcn.h>
 #include <errno.h>
 #include <link.h>
+#include <sys/auxv.h>
 #include <unistd.h>
 
 // Before glibc 2.34, dlsym itself allocates. It gets NULL, which it is made to cope with.
@@ -31,6 +32,7 @@ struct next next = { first_malloc, first_free, first_calloc, first_realloc };
 /// Starting a thread allocates, so there is only one until this is FOUND.
 static enum { UNSOUGHT, SEEKING, FOUND } state;
 static uintptr_t allocator_start, allocator_size;
+uintptr_t next_loader_start;
 
 static int note_allocator(struct dl_phdr_info *object, size_t size, void *code)
 {
@@ -65,6 +67,7 @@ bool next_find(void)
 			      FIND(memalign), FIND(valloc),	    FIND(pvalloc),
 			      FIND(mmap),     FIND(munmap),	    FIND(mremap) };
 	dl_iterate_phdr(note_allocator, (void *)next.malloc);
+	next_loader_start = getauxval(AT_BASE);
 	state = FOUND;
 	errno = saved_errno;
 	return true;

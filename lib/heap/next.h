@@ -2,6 +2,7 @@
 #pragma once
 #include <stdbool.h>
 #include <stddef.h>
+#include <stdint.h>
 #include <sys/types.h>
 
 struct next {
@@ -28,3 +29,12 @@ bool next_find(void);
 void next_find_operators(void);
 /// Whether the code belongs to the library that has the next malloc.
 bool next_is_in_allocator(const void *code);
+
+extern uintptr_t next_loader_start;
+
+/// It may also say true for the dynamic loader's neighbours.
+static inline bool next_is_in_loader(const void *code)
+{
+	enum { GREATEST_LOADER_SIZE = 512 << 10 };
+	return (uintptr_t)code - next_loader_start < GREATEST_LOADER_SIZE;
+}

@@ -19,6 +19,7 @@ enum {
 };
 
 static struct sonde_heap_lanes *lanes;
+static _Atomic unsigned load_count = 1, listed_load_count;
 
 /// The kernel zeroes it in a child, however that was forked.
 static struct process {
@@ -140,6 +141,18 @@ static void put(struct sonde_heap_lane *lane, uint64_t position, const void *byt
 	memcpy(room[1].iov_base, (const uint8_t *)bytes + room[0].iov_len, room[1].iov_len);
 }
 
+static void publish(struct sonde_heap_lane *lane, struct sonde_heap_record *record)
+{
+	uint64_t head = lane->head;
+	record->pid = self.pid;
+	record->tid = self.tid;
+	record->time_ns = record->time_ns ?: sender_now_ns();
+	put(lane, head, record, sizeof *record);
+	atomic_store_explicit(&lane->head, head + sizeof *record + record->stack_size,
+			      memory_order_release);
+	unlock(lane);
+}
+
 /// `registers` is NULL for a record without a stack.
 static bool write_record(struct sonde_heap_record *record,
 			 const struct sonde_heap_registers *registers)
@@ -148,20 +161,44 @@ static bool write_record(struct sonde_heap_record *record,
 	struct sonde_heap_lane *lane = claim_lane(sizeof *record + sizeof *registers + stack_size);
 	if (!lane)
 		return false;
-	uint64_t head = lane->head, body = head + sizeof *record;
 	if (registers) {
+		uint64_t body = lane->head + sizeof *record;
 		struct iovec room[2];
 		put(lane, body, registers, sizeof *registers);
 		find_room(lane, body + sizeof *registers, stack_size, room);
 		record->stack_size = sizeof *registers + stack_copy(registers->sp, self.tid, room);
 	}
-	record->pid = self.pid;
-	record->tid = self.tid;
-	record->time_ns = record->time_ns ?: sender_now_ns();
-	put(lane, head, record, sizeof *record);
-	atomic_store_explicit(&lane->head, body + record->stack_size, memory_order_release);
-	unlock(lane);
+	publish(lane, record);
 	return true;
+}
+
+void sender_note_loading(void)
+{
+	load_count++;
+}
+
+static void list_code(void)
+{
+	unsigned count = load_count;
+	if (count == listed_load_count)
+		return;
+	struct sonde_heap_record record = { SONDE_HEAP_LIST_CODE };
+	struct sonde_heap_lane *lane = claim_lane(sizeof record + SONDE_HEAP_MAX_STACK_SIZE + 8);
+	if (!lane)
+		return;
+	long fd = syscall(SYS_openat, AT_FDCWD, "/proc/thread-self/maps", O_RDONLY | O_CLOEXEC);
+	uint64_t body = lane->head + sizeof record;
+	size_t size = 0;
+	for (long got = fd >= 0; got > 0; size += got > 0 ? (size_t)got : 0) {
+		struct iovec room[2];
+		find_room(lane, body + size, SONDE_HEAP_MAX_STACK_SIZE - size, room);
+		got = syscall(SYS_readv, fd, room, 2);
+	}
+	syscall(SYS_close, fd);
+	put(lane, body + size, &(uint64_t){ 0 }, sizeof(uint64_t));
+	record.stack_size = (uint32_t)((size + 7) & ~(size_t)7);
+	publish(lane, &record);
+	listed_load_count = count;
 }
 
 bool sender_send(struct sonde_heap_record record)
@@ -171,6 +208,8 @@ bool sender_send(struct sonde_heap_record record)
 		return false;
 	int saved_errno = errno;
 	if (know_self()) {
+		if (!is_release && lanes->wants_code)
+			list_code();
 		struct sonde_heap_registers registers;
 		stack_save_registers(&registers);
 		is_sent = write_record(&record, is_release ? NULL : &registers);

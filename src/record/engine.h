@@ -41,6 +41,8 @@ struct sonde_engine {
 	int64_t drain_interval_ns;
 	/// It gives SONDE_EVENT_SWITCH_STACK.
 	bool takes_stacks_at_switches;
+	/// It reports a mapping only in time for its own samples.
+	bool finds_code_late;
 	/// It learns of switches only by looking, so a thread may have run though none says so yet.
 	bool reports_switches_late;
 };

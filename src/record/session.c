@@ -19,6 +19,8 @@ struct sonde_session {
 	/// It has no engine without --wall.
 	struct sonde_lookout lookout;
 	struct sonde_feeds feeds;
+	/// One of them, or NULL.
+	struct sonde_feed *heap_feed;
 	/// Those from before the pump runs.
 	struct sonde_buffer events;
 	struct sonde_profile *profile;
@@ -92,10 +94,9 @@ static struct sonde_error *spawn(struct sonde_session *session)
 {
 	const struct sonde_session_options *options = session->options;
 	if (options->measures_heap) {
-		struct sonde_feed *feed;
 		SONDE_TRY(sonde_heap_feed_open(options->command[0], options->heap_interval,
-					       options->notices, &feed));
-		sonde_vector_push(&session->feeds.all, feed);
+					       options->notices, &session->heap_feed));
+		sonde_vector_push(&session->feeds.all, session->heap_feed);
 	}
 	struct sonde_error *error = sonde_child_spawn(options->command, options->keeps_terminal,
 						      &session->control.child);
@@ -128,6 +129,8 @@ struct sonde_error *sonde_session_open(const struct sonde_session_options *optio
 		start_wall_time(session);
 	if (options->measures_heap)
 		sonde_observer_measure_heap(session->observer);
+	if (options->measures_heap && session->engine->finds_code_late)
+		sonde_heap_feed_ask_for_code(session->heap_feed);
 	sonde_feeds_drain(&session->feeds, &session->events, 0, SIZE_MAX);
 	// The targets' mappings are read before any sample can wait for that.
 	sonde_observer_take(session->observer, &session->events, INT64_MAX);

@@ -2,6 +2,7 @@
 #include "base/clock.h"
 #include "profile/causes.h"
 #include "record/heap/preload.h"
+#include "record/proc.h"
 #include <errno.h>
 #include <fcntl.h>
 #include <sys/mman.h>
@@ -17,6 +18,7 @@ struct heap_feed {
 	uint64_t tails[SONDE_HEAP_LANE_COUNT];
 	int64_t opened_ns, last_drain_ns, lost_count, damaged_count, exec_count;
 	uint32_t lost_releases;
+	bool wants_code;
 };
 
 static void copy_out(const struct sonde_heap_lane *lane, uint64_t position, void *ret, size_t size)
@@ -31,9 +33,9 @@ static bool is_sound(const struct heap_feed *feed, const struct sonde_heap_recor
 		     uint64_t room, int64_t now_ns)
 {
 	bool has_stack = record->stack_size >= sizeof(struct sonde_heap_registers);
-	return record->action <= SONDE_HEAP_UNMAP && record->stack_size % 8 == 0 &&
+	return record->action <= SONDE_HEAP_LIST_CODE && record->stack_size % 8 == 0 &&
 	       sizeof *record + record->stack_size <= room &&
-	       has_stack == (record->action < SONDE_HEAP_FREE) && record->pid > 0 &&
+	       (has_stack || record->action >= SONDE_HEAP_FREE) && record->pid > 0 &&
 	       record->tid > 0 && record->time_ns >= feed->opened_ns && record->time_ns <= now_ns &&
 	       (record->address | record->size | record->interval) < ADDRESS_LIMIT;
 }
@@ -67,6 +69,48 @@ static void fill_sample(struct sonde_sample_event *sample, struct sonde_event he
 	copy_out(lane, position + sizeof saved, stack + 1, size);
 }
 
+static void add_code(struct sonde_buffer *events, struct sonde_event header,
+		     const struct sonde_heap_lane *lane, uint64_t position, size_t size)
+{
+	SONDE_AUTO_FREE char *text = sonde_alloc(size + 1, 1);
+	copy_out(lane, position, text, size);
+	header.kind = SONDE_EVENT_MAP;
+	struct sonde_proc_mapping mapping;
+	for (char *at = text; sonde_proc_next_mapping(&at, &mapping);) {
+		if (!mapping.is_executable || mapping.end_avma <= mapping.start_avma)
+			continue;
+		size_t path_size = strlen(mapping.path) + 1;
+		struct sonde_map_event *map =
+			sonde_event_add(events, header, sizeof *map + path_size);
+		*map = (struct sonde_map_event){ map->event,
+						 mapping.start_avma,
+						 mapping.end_avma - mapping.start_avma,
+						 mapping.file_offset,
+						 { mapping.inode } };
+		memcpy(map->path, mapping.path, path_size);
+	}
+}
+
+/// `position` is that of what follows the record.
+static void add_record(struct sonde_buffer *events, const struct sonde_heap_record *record,
+		       const struct sonde_heap_lane *lane, uint64_t position)
+{
+	struct sonde_event header = {
+		0, SONDE_EVENT_HEAP, record->time_ns, { record->pid, record->tid }
+	};
+	if (record->action == SONDE_HEAP_LIST_CODE) {
+		add_code(events, header, lane, position, record->stack_size);
+		return;
+	}
+	bool has_stack = record->action < SONDE_HEAP_FREE;
+	size_t extra = has_stack ? sizeof(struct sonde_sample_event) + record->stack_size : 0;
+	struct sonde_heap_event *event = sonde_event_add(events, header, sizeof *event + extra);
+	*event = (struct sonde_heap_event){ event->event, record->action, record->address,
+					    record->size, record->interval };
+	if (has_stack)
+		fill_sample((void *)(event + 1), header, lane, position, record->stack_size);
+}
+
 /// False if the lane is damaged. What is left of it is then skipped.
 static bool drain_lane(struct heap_feed *feed, size_t index, struct sonde_buffer *events)
 {
@@ -77,22 +121,11 @@ static bool drain_lane(struct heap_feed *feed, size_t index, struct sonde_buffer
 		struct sonde_heap_record record;
 		copy_out(lane, position, &record, sizeof record);
 		if (head - position > SONDE_HEAP_LANE_SIZE ||
-		    !is_sound(feed, &record, head - position, now_ns))
+		    !is_sound(feed, &record, head - position, now_ns) ||
+		    (record.action == SONDE_HEAP_LIST_CODE && !feed->wants_code))
 			return false;
-		struct sonde_event header = {
-			0, SONDE_EVENT_HEAP, record.time_ns, { record.pid, record.tid }
-		};
-		bool has_stack = record.action < SONDE_HEAP_FREE;
-		size_t extra =
-			has_stack ? sizeof(struct sonde_sample_event) + record.stack_size : 0;
-		struct sonde_heap_event *event =
-			sonde_event_add(events, header, sizeof *event + extra);
-		*event = (struct sonde_heap_event){ event->event, record.action, record.address,
-						    record.size, record.interval };
-		position += sizeof record;
-		if (has_stack)
-			fill_sample((void *)(event + 1), header, lane, position, record.stack_size);
-		position += record.stack_size;
+		add_record(events, &record, lane, position + sizeof record);
+		position += sizeof record + record.stack_size;
 	}
 	return true;
 }
@@ -141,6 +174,12 @@ static void notice(struct sonde_feed *base, struct sonde_event *event)
 static void set_recording(struct sonde_feed *base, bool is_on)
 {
 	((struct heap_feed *)base)->lanes->wants_allocations = is_on;
+}
+
+void sonde_heap_feed_ask_for_code(struct sonde_feed *base)
+{
+	struct heap_feed *feed = (void *)base;
+	feed->lanes->wants_code = feed->wants_code = true;
 }
 
 static void tell_of_misses(const struct heap_feed *feed, int64_t count, const char *whose)

@@ -18,3 +18,5 @@ struct sonde_heap_event {
 SONDE_MUST_USE struct sonde_error *sonde_heap_feed_open(const char *command, uint64_t interval,
 							struct sonde_notices notices,
 							struct sonde_feed **ret);
+/// Has the targets report their own mappings, for an engine that finds them only as it samples.
+void sonde_heap_feed_ask_for_code(struct sonde_feed *base);

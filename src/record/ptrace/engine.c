@@ -252,7 +252,7 @@ static struct sonde_error *open_engine(const struct sonde_engine_options *option
 	struct ptrace_engine *ptrace = SONDE_NEW(struct ptrace_engine);
 	ptrace->engine =
 		(struct sonde_engine){ &sonde_ptrace_engine, .drain_interval_ns = DRAIN_INTERVAL_NS,
-				       .reports_switches_late = true };
+				       .reports_switches_late = true, .finds_code_late = true };
 	ptrace->tracees.options = *options;
 	ptrace->wants_sampling = options->samples_from_exec;
 	sem_init(&ptrace->is_answered, 0, 0);

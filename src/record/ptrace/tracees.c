@@ -172,6 +172,14 @@ static struct sonde_tracee *find_survivor(struct sonde_tracees *tracees, int32_t
 	return survivor;
 }
 
+/// What a new task or program tells a feed must not arrive before the news of it.
+static void announce_and_pass(struct sonde_tracees *tracees, struct sonde_tracee *tracee,
+			      struct sonde_stop stop)
+{
+	sonde_outbox_post(&tracees->outbox, &tracees->events);
+	sonde_stop_pass(stop, &tracee->restart);
+}
+
 static void handle_exec(struct sonde_tracees *tracees, struct sonde_stop stop)
 {
 	struct sonde_tracee *tracee = find_survivor(tracees, stop.tid);
@@ -196,7 +204,7 @@ static void handle_exec(struct sonde_tracees *tracees, struct sonde_stop stop)
 	} else {
 		sonde_code_watch_update(&tracee->process->code, tracee->task, 0, now_ns,
 					&tracees->events);
-		sonde_stop_pass(stop, &tracee->restart);
+		announce_and_pass(tracees, tracee, stop);
 	}
 }
 
@@ -231,7 +239,7 @@ void sonde_tracees_handle(struct sonde_tracees *tracees, struct sonde_stop stop)
 		sonde_sampler_follow_call(tracees, tracee);
 	} else {
 		tracee->call_stops_left = 0;
-		sonde_stop_pass(stop, &tracee->restart);
+		announce_and_pass(tracees, tracee, stop);
 	}
 }
 
