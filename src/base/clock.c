@@ -16,6 +16,13 @@ int64_t sonde_monotonic_ns(void)
 	return read_clock(CLOCK_MONOTONIC);
 }
 
+int64_t sonde_thread_cpu_ns(void)
+{
+	struct timespec time;
+	clock_gettime(CLOCK_THREAD_CPUTIME_ID, &time);
+	return sonde_timespec_ns(time);
+}
+
 int64_t sonde_unix_ns(void)
 {
 	return read_clock(CLOCK_REALTIME);

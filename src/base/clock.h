@@ -14,6 +14,8 @@ static inline int64_t sonde_timespec_ns(struct timespec time)
 
 int64_t sonde_monotonic_ns(void);
 int64_t sonde_unix_ns(void);
+/// The CPU time that the calling thread has used.
+int64_t sonde_thread_cpu_ns(void);
 
 /// Reads "1500ms", "2.5s" and the like, with the units ns, us, ms, s, m and h.
 /// A bare number is in seconds.

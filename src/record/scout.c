@@ -27,13 +27,6 @@ struct sonde_scout {
 	atomic_bool has_news, is_done;
 };
 
-static int64_t own_cpu_ns(void)
-{
-	struct timespec time;
-	clock_gettime(CLOCK_THREAD_CPUTIME_ID, &time);
-	return sonde_timespec_ns(time);
-}
-
 static void *run(void *argument)
 {
 	struct sonde_scout *scout = argument;
@@ -44,11 +37,12 @@ static void *run(void *argument)
 			break;
 		if (scout->has_news)
 			continue;
-		int64_t start_ns = own_cpu_ns();
+		int64_t start_ns = sonde_thread_cpu_ns();
 		sonde_targets_survey(scout->targets, scout->notices, &scout->news);
 		scout->is_done = scout->news.is_over;
 		scout->has_news = scout->news.joined.count + scout->news.left.count > 0;
-		rest_ns = SONDE_MAX(LEAST_REST_NS, (own_cpu_ns() - start_ns) * REST_FACTOR);
+		rest_ns =
+			SONDE_MAX(LEAST_REST_NS, (sonde_thread_cpu_ns() - start_ns) * REST_FACTOR);
 	}
 	return NULL;
 }

@@ -303,13 +303,12 @@ int main(int count, char **words)
 		MODE(exec),	 MODE(thread_exec), MODE(deaf),	     MODE(deaf_thread),
 		MODE(half_deaf), MODE(debugged),    MODE(debugger),  MODE(privileged),
 	};
-	for (size_t i = 0; count > 2 && i < sizeof modes / sizeof *modes; i++) {
-		if (strcmp(words[1], modes[i].name) == 0) {
-			seconds = atof(words[2]);
-			arguments = words + 3;
-			modes[i].run();
-			return 0;
-		}
-	}
-	return 2;
+	size_t chosen = 0;
+	EXPECT(count > 2);
+	while (strcmp(words[1], modes[chosen].name) != 0)
+		EXPECT(++chosen < sizeof modes / sizeof *modes);
+	seconds = atof(words[2]);
+	arguments = words + 3;
+	modes[chosen].run();
+	return 0;
 }

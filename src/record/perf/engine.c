@@ -8,6 +8,9 @@
 /// Attachments are looked over whenever their number has grown by so many.
 enum { RETIREMENT_STEP = 64 };
 
+/// A deep thread's stacks are cut until the first has been drained and unwound.
+#define HOLD_DELAY_NS (5 * SONDE_MILLISECOND)
+
 struct perf_engine {
 	struct sonde_engine engine;
 	struct sonde_perf_watch watch;
@@ -59,6 +62,8 @@ static struct sonde_error *open_engine(const struct sonde_engine_options *option
 	engine->takes_stacks_at_switches =
 		perf->watch.attributes.sampler_count > perf->watch.attributes.trigger_count;
 	perf->holds = sonde_holds_create(options);
+	if (perf->holds)
+		engine->drain_interval_ns = SONDE_MIN(engine->drain_interval_ns, HOLD_DELAY_NS);
 	*ret = SONDE_MOVE(engine);
 	return NULL;
 }

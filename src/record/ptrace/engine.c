@@ -83,31 +83,41 @@ static void bid_farewell(struct sonde_tracees *tracees)
 			handle_next_stop(tracees, until_ns);
 }
 
+/// Returns when the next round is due.
+static int64_t make_round(struct sonde_tracees *tracees, int64_t due_ns)
+{
+	int64_t tick_ns = sonde_sampler_tick_ns(&tracees->options), used_ns = sonde_thread_cpu_ns();
+	size_t asked = sonde_sampler_look_around(tracees);
+	// With very many threads, looking takes at most a quarter of a CPU.
+	int64_t rest_ns = SONDE_MAX(3 * (sonde_thread_cpu_ns() - used_ns), tick_ns / 2);
+	int64_t end_ns = sonde_monotonic_ns();
+	while (asked > 0 && sonde_monotonic_ns() < end_ns + SPIN_NS)
+		asked -= handle_next_stop(tracees, 0);
+	sonde_outbox_post(&tracees->outbox, &tracees->events);
+	return SONDE_MAX(due_ns + tick_ns, end_ns + rest_ns);
+}
+
+static bool has_orders(const struct ptrace_engine *ptrace)
+{
+	return ptrace->tracees.tracer.must_end || ptrace->has_request ||
+	       ptrace->wants_sampling != ptrace->tracees.is_sampling;
+}
+
 static void trace(void *context)
 {
 	struct ptrace_engine *ptrace = context;
 	struct sonde_tracees *tracees = &ptrace->tracees;
-	int64_t tick_ns = sonde_sampler_tick_ns(&tracees->options), due_ns = 0;
-	while (!tracees->tracer.must_end) {
+	for (int64_t due_ns = 0; !tracees->tracer.must_end;) {
 		follow_orders(ptrace);
 		int64_t now_ns = sonde_monotonic_ns();
-		if (tracees->is_sampling && now_ns >= due_ns) {
-			size_t asked = sonde_sampler_look_around(tracees);
-			int64_t end_ns = sonde_monotonic_ns();
-			// With very many threads, looking takes at most a quarter of the time.
-			due_ns = SONDE_MAX(due_ns + tick_ns, end_ns + 3 * (end_ns - now_ns));
-			due_ns = SONDE_MAX(due_ns, end_ns + tick_ns / 2);
-			while (asked > 0 && sonde_monotonic_ns() < end_ns + SPIN_NS)
-				asked -= handle_next_stop(tracees, 0);
-			sonde_outbox_post(&tracees->outbox, &tracees->events);
-		}
-		// Stops come before the next round of looks, however late that is.
-		for (size_t left = tracees->all.count + 1;
-		     handle_next_stop(tracees,
-				      tracees->is_sampling ? due_ns : now_ns + SONDE_SECOND) &&
-		     left > 0 && !tracees->tracer.must_end && !ptrace->has_request &&
-		     ptrace->wants_sampling == tracees->is_sampling;
-		     left--)
+		if (tracees->is_sampling && now_ns >= due_ns)
+			due_ns = make_round(tracees, due_ns);
+		int64_t until_ns = ptrace->has_request	  ? now_ns
+				   : tracees->is_sampling ? due_ns
+							  : SONDE_TRACER_FOREVER;
+		// Stops come before the next round, however late that is.
+		for (size_t left = tracees->all.count;
+		     handle_next_stop(tracees, until_ns) && left > 0 && !has_orders(ptrace); left--)
 			continue;
 	}
 	follow_orders(ptrace);

@@ -2,7 +2,8 @@
 #include "base/clock.h"
 #include <sys/ptrace.h>
 
-#define LEAST_TICK_NS (50 * SONDE_MICROSECOND)
+/// A stop costs the thread some 50 us, so at higher rates one stands for several samples.
+#define LEAST_TICK_NS (251 * SONDE_MICROSECOND)
 #define LONGEST_TICK_NS (2003 * SONDE_MICROSECOND)
 /// A thread that has slept for longer is looked at only in its turn.
 #define ACTIVE_SPAN_NS (50 * SONDE_MILLISECOND)
