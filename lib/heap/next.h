@@ -1,5 +1,6 @@
 // heap/next.h: the functions that the program would have called without the sampler.
 #pragma once
+#include "linkage.h"
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
@@ -21,7 +22,7 @@ struct next {
 };
 
 /// The first four may be called at any time, and the rest once next_find() has said true.
-extern struct next next;
+extern HIDDEN struct next next;
 
 /// Finds them, unless that is done. False for calls from within the search.
 bool next_find(void);
@@ -30,7 +31,7 @@ void next_find_operators(void);
 /// Whether the code belongs to the library that has the next malloc.
 bool next_is_in_allocator(const void *code);
 
-extern uintptr_t next_loader_start;
+extern HIDDEN uintptr_t next_loader_start;
 
 /// It may also say true for the dynamic loader's neighbours.
 static inline bool next_is_in_loader(const void *code)

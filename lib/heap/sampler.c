@@ -18,6 +18,8 @@ THREAD_LOCAL size_t sampler_bytes_left;
 _Atomic uint8_t sampler_buckets[1 << SAMPLER_BUCKET_BITS];
 /// By slot first, so that the pages of later slots mostly stay untouched.
 static _Atomic uintptr_t slots[SLOTS_PER_BUCKET][1 << SAMPLER_BUCKET_BITS];
+/// The most that any bucket has needed.
+static _Atomic size_t used_slot_count;
 static _Atomic uint64_t bytes_so_far;
 
 static THREAD_LOCAL struct {
@@ -107,6 +109,8 @@ void sampler_remember(const void *block)
 		uintptr_t none = 0;
 		if (atomic_compare_exchange_strong(&slots[i][bucket], &none, (uintptr_t)block)) {
 			sampler_buckets[bucket]++;
+			for (size_t used; (used = used_slot_count) <= i;)
+				atomic_compare_exchange_strong(&used_slot_count, &used, i + 1);
 			return;
 		}
 	}
@@ -118,7 +122,7 @@ bool sampler_forget(const void *block)
 	size_t bucket = sampler_bucket_of(block);
 	if (!block || sampler_buckets[bucket] & OVERFLOWED)
 		return block != NULL;
-	for (size_t i = 0; i < SLOTS_PER_BUCKET; i++)
+	for (size_t i = 0; i < used_slot_count; i++)
 		if (slots[i][bucket] == (uintptr_t)block) {
 			slots[i][bucket] = 0;
 			sampler_buckets[bucket]--;

@@ -4,12 +4,12 @@
 #include "sender.h"
 #include <stddef.h>
 
-enum { SAMPLER_BUCKET_BITS = 16 };
+enum { SAMPLER_BUCKET_BITS = 18 };
 
 /// The bytes until the thread's next sample.
 extern THREAD_LOCAL size_t sampler_bytes_left;
 /// Not 0 if a sampled block may have an address in the bucket.
-extern _Atomic uint8_t sampler_buckets[1 << SAMPLER_BUCKET_BITS];
+extern HIDDEN _Atomic uint8_t sampler_buckets[1 << SAMPLER_BUCKET_BITS];
 
 /// Call it once the sender is connected.
 void sampler_start(void);
@@ -26,9 +26,11 @@ static inline bool sampler_skips(size_t size)
 /// Returns `block`, which may be NULL.
 void *sampler_consider(void *block, size_t size);
 
+/// Neighbouring blocks get neighbouring buckets, so that few of them take up the cache.
 static inline size_t sampler_bucket_of(const void *block)
 {
-	return (uint32_t)((uintptr_t)block * 0x19e3779b >> 16) >> (32 - SAMPLER_BUCKET_BITS);
+	uintptr_t address = (uintptr_t)block;
+	return (address >> 8 ^ address >> 26) & ((1 << SAMPLER_BUCKET_BITS) - 1);
 }
 
 static inline bool sampler_may_know(const void *block)

@@ -2,11 +2,8 @@
 // end, allocates nothing and leaves errno alone.
 #pragma once
 #include "lanes.h"
+#include "linkage.h"
 #include <stdbool.h>
-
-#define EXPORTED __attribute__((visibility("default")))
-#define THREAD_LOCAL __thread __attribute__((tls_model("initial-exec")))
-#define LIKELY(condition) __builtin_expect(!!(condition), 1)
 
 /// Call it once, on the first thread.
 void sender_connect(void);

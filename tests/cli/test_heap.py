@@ -124,6 +124,8 @@ class Heap(RecordCase):
         self.assertNotIn("missed", summary)
         for text in (summary, self.sonde("report", "a.sonde").stdout):
             self.assertRegex(text, r"peak +5\.00 MiB +[\d.]+% churn")
+        (counter,) = self.report("a.sonde")["counters"]
+        self.assertEqual((counter["max"], counter["last"]), (5 * MIB + 1000, 0))
         leaked = self.report("a.sonde")["heap"]["leaked"]
         self.assertEqual(leaked["functions"][0], {"name": "move", "total": 100 * PAGE})
 
@@ -142,6 +144,9 @@ class Heap(RecordCase):
     def test_says_what_cannot_be_measured(self):
         static = self.build("-static", "heap_new.cpp", "g++")
         self.assertIn("statically linked", self.refusal(static))
+        (self.folder / "old.s").write_text(".globl _start\n_start: hlt\n")
+        self.run_tool("gcc", "-m32", "-nostdlib", "old.s", "-o", "old")
+        self.assertIn("32-bit program", self.refusal("./old"))
         self.assertIn("missed 1 program", self.refusal("env", static, status=0))
         self.assertIn("needs a command", self.refusal("-p", os.getpid(), status=2))
         if IS_ROOT:

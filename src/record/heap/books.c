@@ -197,8 +197,11 @@ static void close_heap(struct sonde_heap_books *books, struct process_heap *heap
 	sonde_vector_each(site, &account->sites)
 		add_row(books, site, account->peak_ns, books->peak,
 			sonde_heap_account_at_peak(account, site));
-	sonde_map_set(&books->open_processes,
-		      (uint32_t)books->profile->processes.items[heap->process].pid, 0);
+	const struct sonde_process *process = &books->profile->processes.items[heap->process];
+	if (process->end_ns != SONDE_NO_TIME)
+		sonde_vector_push(&books->profile->counters.items[heap->counter].points,
+				  (struct sonde_counter_point){ heap->last.time_ns + 1, 0 });
+	sonde_map_set(&books->open_processes, (uint32_t)process->pid, 0);
 	books->heaps.items[heap->process] = NULL;
 	destroy_heap(heap);
 }
