@@ -25,22 +25,22 @@ SLOW_PATH void free_known(void *block)
 	next.free(block);
 }
 
-EXPORTED void free(void *block)
+EXPORTED void free(void *ptr)
 {
-	if (sampler_may_know(block))
-		free_known(block);
+	if (sampler_may_know(ptr))
+		free_known(ptr);
 	else
-		next.free(block);
+		next.free(ptr);
 }
 
 #define SAMPLED(size, call) (sampler_skips(size) ? (call) : sampler_consider(call, size))
 
-EXPORTED void *calloc(size_t count, size_t size)
+EXPORTED void *calloc(size_t nmemb, size_t size)
 {
 	// The loader calls it before and after it maps a library.
 	if (next_is_in_loader(__builtin_return_address(0)))
 		sender_note_loading();
-	return SAMPLED(count * size, next.calloc(count, size));
+	return SAMPLED(nmemb * size, next.calloc(nmemb, size));
 }
 
 /// Another thread may get the old address at once, so the free is dated from before the call.
@@ -58,26 +58,26 @@ SLOW_PATH void *realloc_known(void *old, size_t size)
 	return SAMPLED(size, block);
 }
 
-EXPORTED void *realloc(void *old, size_t size)
+EXPORTED void *realloc(void *ptr, size_t size)
 {
-	return sampler_may_know(old) ? realloc_known(old, size)
-				     : SAMPLED(size, next.realloc(old, size));
+	return sampler_may_know(ptr) ? realloc_known(ptr, size)
+				     : SAMPLED(size, next.realloc(ptr, size));
 }
 
 /// glibc's calls realloc, which would count it twice.
-EXPORTED void *reallocarray(void *old, size_t count, size_t size)
+EXPORTED void *reallocarray(void *ptr, size_t nmemb, size_t size)
 {
-	if (!__builtin_mul_overflow(count, size, &size))
-		return realloc(old, size);
+	if (!__builtin_mul_overflow(nmemb, size, &size))
+		return realloc(ptr, size);
 	errno = ENOMEM;
 	return NULL;
 }
 
-EXPORTED int posix_memalign(void **ret, size_t alignment, size_t size)
+EXPORTED int posix_memalign(void **memptr, size_t alignment, size_t size)
 {
-	int code = next_find() ? next.posix_memalign(ret, alignment, size) : ENOMEM;
+	int code = next_find() ? next.posix_memalign(memptr, alignment, size) : ENOMEM;
 	if (code == 0 && !sampler_skips(size))
-		sampler_consider(*ret, size);
+		sampler_consider(*memptr, size);
 	return code;
 }
 

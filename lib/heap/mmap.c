@@ -30,51 +30,51 @@ static void report_unmap(void *address, size_t size, int64_t time_ns)
 							.size = whole_pages(size) });
 }
 
-EXPORTED void *mmap(void *wish, size_t size, int protection, int flags, int fd, off_t offset)
+EXPORTED void *mmap(void *addr, size_t len, int prot, int flags, int fd, off_t offset)
 {
 	if (!next_find())
-		return (void *)syscall(SYS_mmap, wish, size, protection, flags, fd, offset);
-	void *address = next.mmap(wish, size, protection, flags, fd, offset);
-	if (address == MAP_FAILED || !is_programs(__builtin_return_address(0)))
-		return address;
+		return (void *)syscall(SYS_mmap, addr, len, prot, flags, fd, offset);
+	void *mapped = next.mmap(addr, len, prot, flags, fd, offset);
+	if (mapped == MAP_FAILED || !is_programs(__builtin_return_address(0)))
+		return mapped;
 	// Without any access, it only reserves addresses.
-	if (flags & MAP_ANONYMOUS && protection != PROT_NONE) {
+	if (flags & MAP_ANONYMOUS && prot != PROT_NONE) {
 		has_reported = true;
 		sender_send((struct sonde_heap_record){
-			SONDE_HEAP_MAP, .address = (uintptr_t)address, .size = whole_pages(size) });
+			SONDE_HEAP_MAP, .address = (uintptr_t)mapped, .size = whole_pages(len) });
 	} else if (flags & MAP_FIXED) {
-		report_unmap(address, size, 0);
+		report_unmap(mapped, len, 0);
 	}
-	return address;
+	return mapped;
 }
 
 EXPORTED __typeof__(mmap64) mmap64 __attribute__((alias("mmap")));
 
-EXPORTED int munmap(void *address, size_t size)
+EXPORTED int munmap(void *addr, size_t len)
 {
 	if (!next_find())
-		return (int)syscall(SYS_munmap, address, size);
+		return (int)syscall(SYS_munmap, addr, len);
 	int64_t before_ns = sender_now_ns();
-	int result = next.munmap(address, size);
+	int result = next.munmap(addr, len);
 	if (result == 0 && is_programs(__builtin_return_address(0)))
-		report_unmap(address, size, before_ns);
+		report_unmap(addr, len, before_ns);
 	return result;
 }
 
-EXPORTED void *mremap(void *old, size_t old_size, size_t size, int flags, ...)
+EXPORTED void *mremap(void *addr, size_t old_len, size_t new_len, int flags, ...)
 {
 	va_list rest;
 	va_start(rest, flags);
 	void *wish = flags & (MREMAP_FIXED | MREMAP_DONTUNMAP) ? va_arg(rest, void *) : NULL;
 	va_end(rest);
 	if (!next_find())
-		return (void *)syscall(SYS_mremap, old, old_size, size, flags, wish);
+		return (void *)syscall(SYS_mremap, addr, old_len, new_len, flags, wish);
 	int64_t before_ns = sender_now_ns();
-	void *address = next.mremap(old, old_size, size, flags, wish);
-	if (address == MAP_FAILED || !has_reported || !is_programs(__builtin_return_address(0)))
-		return address;
-	report_unmap(old, old_size, before_ns);
-	sender_send((struct sonde_heap_record){ SONDE_HEAP_REMAP, .address = (uintptr_t)address,
-						.size = whole_pages(size) });
-	return address;
+	void *mapped = next.mremap(addr, old_len, new_len, flags, wish);
+	if (mapped == MAP_FAILED || !has_reported || !is_programs(__builtin_return_address(0)))
+		return mapped;
+	report_unmap(addr, old_len, before_ns);
+	sender_send((struct sonde_heap_record){ SONDE_HEAP_REMAP, .address = (uintptr_t)mapped,
+						.size = whole_pages(new_len) });
+	return mapped;
 }

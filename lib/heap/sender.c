@@ -210,7 +210,7 @@ bool sender_send(struct sonde_heap_record record)
 	if (know_self()) {
 		if (!is_release && lanes->wants_code)
 			list_code();
-		struct sonde_heap_registers registers;
+		struct sonde_heap_registers registers = { 0 };
 		stack_save_registers(&registers);
 		is_sent = write_record(&record, is_release ? NULL : &registers);
 		if (!is_sent)

@@ -125,7 +125,7 @@ class Heap(RecordCase):
         for text in (summary, self.sonde("report", "a.sonde").stdout):
             self.assertRegex(text, r"peak +5\.00 MiB +[\d.]+% churn")
         (counter,) = self.report("a.sonde")["counters"]
-        self.assertEqual((counter["max"], counter["last"]), (5 * MIB + 1000, 0))
+        self.assertEqual((counter["greatest"], counter["last"]), (5 * MIB + 1000, 0))
         leaked = self.report("a.sonde")["heap"]["leaked"]
         self.assertEqual(leaked["functions"][0], {"name": "move", "total": 100 * PAGE})
 

@@ -179,7 +179,8 @@ static void set_recording(struct sonde_feed *base, bool is_on)
 void sonde_heap_feed_ask_for_code(struct sonde_feed *base)
 {
 	struct heap_feed *feed = (void *)base;
-	feed->lanes->wants_code = feed->wants_code = true;
+	feed->wants_code = true;
+	feed->lanes->wants_code = true;
 }
 
 static void tell_of_misses(const struct heap_feed *feed, int64_t count, const char *whose)
@@ -230,7 +231,8 @@ struct sonde_error *sonde_heap_feed_open(const char *command, uint64_t interval,
 	lanes->magic = SONDE_HEAP_MAGIC;
 	lanes->interval = interval;
 	lanes->pid_namespace = space.st_ino;
-	int64_t now_ns = lanes->heartbeat_ns = sonde_monotonic_ns();
+	int64_t now_ns = sonde_monotonic_ns();
+	lanes->heartbeat_ns = now_ns;
 	struct heap_feed *feed = SONDE_NEW(struct heap_feed);
 	*feed = (struct heap_feed){
 		{ &type }, notices, lanes, .opened_ns = now_ns, .last_drain_ns = now_ns
