@@ -8,12 +8,13 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from harness import MEGABYTE, WORKLOADS, Bench, Word, at_least, at_most
+from harness import MEGABYTE, WORKLOADS, Bench, Target, Word, at_least, at_most
 
 ENTRY_POINT = re.compile(r"_start|_dl_(start|init).*|_*clone3?|__libc_start_main.*|start_thread")
 LARGEST_COPY = "dwarf,65528"
 
-STACK_SIZES = {4: "as deep as the programs above", 48: "beyond what perf copies"}
+# As deep as the programs below; and so deep that the perf engine stops the thread.
+USUAL_KIBIBYTES, DEEP_KIBIBYTES = 4, 96
 
 # The server runs in the foreground; a client loads it, and then tells it to end.
 REDIS = """
@@ -119,22 +120,27 @@ def real_programs(bench: Bench) -> None:
         real_program(bench, name)
 
 
+def cost_row(bench: Bench, engine: str, kibibytes: int, target: Target | None) -> None:
+    command: list[Word] = [bench.compile("interruptions"), str(kibibytes * 1024)]
+    alone, ours, theirs = [], [], []
+    for _ in range(21):
+        record = [*sonde_record(bench, 997)[:-1], "--engine", engine, "--"]
+        alone.append(float(bench.run(command).output))
+        ours.append(float(bench.run([*record, *command]).output))
+        theirs.append(float(bench.run([*perf_record(bench, 997), *command]).output))
+    # A machine's speed drifts, so each run is compared with its neighbour.
+    floor = min(alone)
+    ratio = statistics.median((a - floor) / (b - floor) for a, b in zip(ours, theirs))
+    our_cost, their_cost = ((statistics.median(us) - floor) / 997 for us in (ours, theirs))
+    name = f"cost of a sample, {engine} engine, {kibibytes} KiB stack, to perf's"
+    bench.row(name, ratio, target, f"{our_cost:.1f} us, perf {their_cost:.1f} us")
+
+
 def cost_per_sample(bench: Bench) -> None:
-    probe = bench.compile("interruptions")
-    for kibibytes, like in STACK_SIZES.items():
-        alone, ours, theirs = [], [], []
-        for _ in range(21):
-            command: list[Word] = [probe, str(kibibytes * 1024)]
-            alone.append(float(bench.run(command).output))
-            ours.append(float(bench.run([*sonde_record(bench, 997), *command]).output))
-            theirs.append(float(bench.run([*perf_record(bench, 997), *command]).output))
-        # A machine's speed drifts, so each run is compared with its neighbour.
-        floor = min(alone)
-        ratio = statistics.median((a - floor) / (b - floor) for a, b in zip(ours, theirs))
-        our_cost, their_cost = ((statistics.median(us) - floor) / 997 for us in (ours, theirs))
-        name = f"cost of a sample, {kibibytes} KiB stack, to perf's"
-        detail = f"{our_cost:.1f} us, perf {their_cost:.1f} us; {like}"
-        bench.row(name, ratio, at_most(1.15) if kibibytes < 48 else None, detail)
+    for engine in ["perf", "bpf"] if "root" in bench.users() else ["perf"]:
+        cost_row(bench, engine, USUAL_KIBIBYTES, at_most(1.15))
+        cost_row(bench, engine, DEEP_KIBIBYTES, None)
+    cost_row(bench, "ptrace", USUAL_KIBIBYTES, at_most(4))
 
 
 def high_rate(bench: Bench) -> None:

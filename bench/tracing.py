@@ -1,9 +1,8 @@
-"""Whole stacks for each user, and what it costs to stop a thread for a sample."""
+"""Whole stacks for each user."""
 
 import shutil
-import statistics
 
-from harness import WORKLOADS, Bench, Word, at_least, at_most
+from harness import WORKLOADS, Bench, Word, at_least
 from recording import perf_record, perf_whole_percent, sonde_record, sonde_whole_and_false
 
 
@@ -29,21 +28,4 @@ def whole_stacks(bench: Bench) -> None:
             bench.row(f"{name}, {user}: whole stacks, %", whole, at_least(99.5), detail)
 
 
-def cost_of_stops(bench: Bench) -> None:
-    probe = bench.compile("interruptions")
-    for engine, kibibytes, target in ("ptrace", 4, at_most(4)), ("perf", 96, None):
-        alone, ours, theirs = [], [], []
-        command: list[Word] = [probe, str(kibibytes * 1024)]
-        for _ in range(21):
-            record = [*sonde_record(bench, 997)[:-1], "--engine", engine, "--"]
-            alone.append(float(bench.run(command).output))
-            ours.append(float(bench.run([*record, *command]).output))
-            theirs.append(float(bench.run([*perf_record(bench, 997), *command]).output))
-        floor = min(alone)
-        ratio = statistics.median((a - floor) / (b - floor) for a, b in zip(ours, theirs))
-        our_cost, their_cost = ((statistics.median(us) - floor) / 997 for us in (ours, theirs))
-        name = f"cost of a sample, {engine} engine, {kibibytes} KiB stack, to perf's"
-        bench.row(name, ratio, target, f"{our_cost:.1f} us, perf {their_cost:.1f} us")
-
-
-SUITES = {"whole": whole_stacks, "stops": cost_of_stops}
+SUITES = {"whole": whole_stacks}
