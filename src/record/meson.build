@@ -12,6 +12,7 @@ sources += files(
   'doctor/perf.c',
   'doctor/process.c',
   'engine.c',
+  'event_order.c',
   'feed.c',
   'heap/account.c',
   'heap/books.c',

@@ -4,6 +4,7 @@
 #include "profile/causes.h"
 #include "profile/markers.h"
 #include "record/adopt.h"
+#include "record/event_order.h"
 #include "record/heap/books.h"
 #include "record/marks.h"
 #include "record/wall/wall.h"
@@ -11,12 +12,6 @@
 
 /// A thread that goes this deep will probably soon pass the 64 KiB that the kernel copies.
 enum { DEEP_STACK_SIZE = 44 << 10 };
-
-struct ordered_event {
-	int64_t time_ns;
-	size_t arrival;
-	const struct sonde_event *event;
-};
 
 struct sonde_observer {
 	struct sonde_profile *profile;
@@ -36,9 +31,7 @@ struct sonde_observer {
 	struct sonde_stacks stacks;
 	struct sonde_marks marks;
 	struct sonde_walked_frames frames;
-	SONDE_VECTOR(struct ordered_event) order;
-	size_t applied_count;
-	struct sonde_buffer held_back, holding;
+	struct sonde_event_order order;
 };
 
 struct sonde_observer *sonde_observer_create(struct sonde_profile *profile,
@@ -95,9 +88,7 @@ void sonde_observer_destroy(struct sonde_observer *observer)
 	sonde_live_binaries_deinit(&observer->binaries);
 	sonde_vector_deinit(&observer->frames);
 	sonde_vector_deinit(&observer->stats.unmapped_samples);
-	sonde_vector_deinit(&observer->order);
-	sonde_buffer_deinit(&observer->held_back);
-	sonde_buffer_deinit(&observer->holding);
+	sonde_event_order_deinit(&observer->order);
 	free(observer);
 }
 
@@ -356,46 +347,23 @@ static void apply(struct sonde_observer *observer, const struct sonde_event *eve
 		sonde_heap_books_follow(observer->heap, event);
 }
 
-static int compare_events(const void *a, const void *b)
-{
-	const struct ordered_event *left = a, *right = b;
-	return SONDE_COMPARE(left->time_ns, right->time_ns)
-		       ?: SONDE_COMPARE(left->arrival, right->arrival);
-}
-
-static void enqueue(struct sonde_observer *observer, const struct sonde_buffer *events,
-		    int64_t complete_until_ns)
-{
-	sonde_event_each(event, events) {
-		struct sonde_map_event *map = (void *)event;
-		// Files are opened before anything else is done, while they still exist.
-		if (event->kind == SONDE_EVENT_MAP && !map->binary)
-			map->binary = sonde_live_binaries_find(&observer->binaries, map);
-		struct ordered_event ordered = { event->time_ns, observer->order.count, event };
-		if (event->time_ns > complete_until_ns)
-			sonde_buffer_add(&observer->holding, event, event->size);
-		else
-			sonde_vector_push(&observer->order, ordered);
-	}
-}
-
 void sonde_observer_take(struct sonde_observer *observer, struct sonde_buffer *events,
 			 int64_t complete_until_ns)
 {
-	struct sonde_buffer applied = observer->held_back;
-	observer->held_back = observer->holding;
-	observer->holding = applied;
-	observer->order.count = observer->applied_count = observer->holding.size = 0;
-	enqueue(observer, &observer->held_back, complete_until_ns);
-	enqueue(observer, events, complete_until_ns);
-	sonde_vector_sort(&observer->order, compare_events);
+	// Files are opened before anything else is done, while they still exist.
+	sonde_event_each(event, events) {
+		struct sonde_map_event *map = (void *)event;
+		if (event->kind == SONDE_EVENT_MAP && !map->binary)
+			map->binary = sonde_live_binaries_find(&observer->binaries, map);
+	}
+	sonde_event_order_fill(&observer->order, events, complete_until_ns);
 }
 
 bool sonde_observer_apply(struct sonde_observer *observer, size_t count)
 {
-	for (; count > 0 && observer->applied_count < observer->order.count; count--)
-		apply(observer, observer->order.items[observer->applied_count++].event);
-	if (observer->applied_count < observer->order.count)
+	for (; count > 0 && sonde_event_order_has_next(&observer->order); count--)
+		apply(observer, sonde_event_order_take(&observer->order));
+	if (sonde_event_order_has_next(&observer->order))
 		return true;
 	sonde_namer_exchange(observer->stacks.namer);
 	return false;

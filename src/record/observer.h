@@ -21,9 +21,7 @@ void sonde_observer_measure_wall_time(struct sonde_observer *observer, int64_t p
 void sonde_observer_report_to(struct sonde_observer *observer, struct sonde_engine *engine);
 /// Adds the heap's metrics, likewise.
 void sonde_observer_measure_heap(struct sonde_observer *observer);
-/// Lines up the events up to `complete_until_ns` in time order. Later ones are kept for the next
-/// call, since events that precede them may be still to come. The buffer must stay as it is until
-/// all are applied.
+/// As sonde_event_order_fill().
 void sonde_observer_take(struct sonde_observer *observer, struct sonde_buffer *events,
 			 int64_t complete_until_ns);
 /// Applies at most `count` of them. True if some are left.
