@@ -51,7 +51,7 @@ class DoctorTest(RecordCase):
             self.assertIn("seccomp", checks["perf_events"]["detail"])
             self.assertEqual(checks["kernel_frames"]["status"], "unavailable")
             self.assertEqual(checks["viewer"]["status"], "ok")
-        no_perf = self.build("-DNO_PTRACE", "no_perf.c")
+        no_perf = self.build_ptrace_denier()
         for place, fix in (("docker", "docker run --cap-add PERFMON"), ("kubernetes", "[PERFMON]")):
             text = self.run_tool(no_perf, SONDE, "doctor", "--for", place, status=1).stdout
             self.assertTrue(text.startswith("sonde cannot record"), text)

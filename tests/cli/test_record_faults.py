@@ -109,7 +109,7 @@ class RecordFaultsTest(RecordCase):
         self.assert_runs_on(target.pid)
 
     def test_perf_events_and_ptrace_denied(self):
-        wrapper = self.build("-DNO_PTRACE", "no_perf.c")
+        wrapper = self.build_ptrace_denier()
         result = self.run_tool(wrapper, SONDE, "record", "touch", "ran", status=125)
         self.assertRegex(result.stderr, "(?s)--cap-add PERFMON.*--cap-add SYS_PTRACE")
         self.assertEqual(os.listdir(self.folder), [])

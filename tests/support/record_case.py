@@ -91,6 +91,11 @@ class RecordCase(SondeCase):
             self.built[key] = path
         return self.built[key]
 
+    def build_ptrace_denier(self):
+        """A wrapper that denies perf events and ptrace, which a leak check would need."""
+        self.environment["LSAN_OPTIONS"] = "detect_leaks=0"
+        return self.build("-DNO_PTRACE", "no_perf.c")
+
     def start(self, *command, **options):
         process = subprocess.Popen(
             list(map(str, command)), cwd=self.folder, env=self.environment, **options
