@@ -34,6 +34,7 @@ sources += files(
   'perf/switches.c',
   'perf/tripwire.c',
   'perf/watch.c',
+  'placement.c',
   'priority.c',
   'proc.c',
   'process_image.c',

@@ -1,6 +1,7 @@
 #include "record/worker.h"
 #include "base/clock.h"
 #include "profile/builder.h"
+#include "record/placement.h"
 #include "record/standby.h"
 #include <pthread.h>
 #include <semaphore.h>
@@ -41,8 +42,10 @@ static bool take_turn(void *context)
 	struct sonde_worker *worker = context;
 	if (!worker->is_busy)
 		return false;
-	if (!worker->has_events_left)
+	if (!worker->has_events_left) {
+		sonde_leave_sampled_cpus(&worker->events, 0);
 		sonde_observer_take(worker->observer, &worker->events, worker->complete_until_ns);
+	}
 	worker->has_events_left = sonde_observer_apply(worker->observer, EVENTS_PER_TURN);
 	if (worker->has_events_left)
 		return true;
