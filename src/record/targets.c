@@ -5,8 +5,9 @@
 
 enum {
 	/// A new process often execs or renames itself soon, so its name is read in this many
-	/// surveys. After that it is read once in as many.
+	/// surveys. After that it is read in one of each RECHECK_STEP.
 	YOUTH = 50,
+	RECHECK_STEP = 8,
 	IS_MATCH = 1 << 16,
 };
 
@@ -105,8 +106,8 @@ static void find_by_name(struct sonde_targets *targets, struct sonde_tids *membe
 	struct sonde_map named = { 0 };
 	sonde_vector_each(pid, &all) {
 		uint32_t state = sonde_map_get(&targets->named, (uint32_t)*pid);
-		bool is_due =
-			state < YOUTH || (targets->survey_count + (uint32_t)*pid) % YOUTH == 0;
+		bool is_due = state < YOUTH ||
+			      (targets->survey_count + (uint32_t)*pid) % RECHECK_STEP == 0;
 		if (state != IS_MATCH && is_due && *pid != getpid() &&
 		    has_name(*pid, &targets->options->names))
 			state = IS_MATCH;
