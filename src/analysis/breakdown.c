@@ -181,23 +181,18 @@ static void sum_threads(const struct sonde_profile *profile, const struct sonde_
 	}
 }
 
-static int compare_magnitudes(int64_t left, int64_t right)
-{
-	return SONDE_COMPARE(sonde_magnitude(right), sonde_magnitude(left));
-}
-
 static int compare_by_total(const void *a, const void *b)
 {
 	const struct sonde_row *left = a, *right = b;
-	int order = compare_magnitudes(left->total, right->total)
-			    ?: compare_magnitudes(left->self, right->self);
+	int order = sonde_compare_magnitudes(left->total, right->total)
+			    ?: sonde_compare_magnitudes(left->self, right->self);
 	return order ?: strcmp(left->name, right->name) ?: SONDE_COMPARE(left->id, right->id);
 }
 
 static int compare_by_self(const void *a, const void *b)
 {
 	const struct sonde_row *left = a, *right = b;
-	return compare_magnitudes(left->self, right->self) ?: compare_by_total(a, b);
+	return sonde_compare_magnitudes(left->self, right->self) ?: compare_by_total(a, b);
 }
 
 struct sonde_rows sonde_rows_by(const struct sonde_profile *profile,

@@ -1,5 +1,6 @@
 // analysis/breakdown.h: a profile's default metric, summed by function, line, module or thread.
 #pragma once
+#include "base/macros.h"
 #include "profile/profile.h"
 
 /// The sums of the rows that have the default metric.
@@ -60,6 +61,12 @@ bool sonde_is_truncation_mark(const struct sonde_profile *profile, uint32_t fram
 static inline uint64_t sonde_magnitude(int64_t value)
 {
 	return value < 0 ? 0 - (uint64_t)value : (uint64_t)value;
+}
+
+/// Orders the greater magnitude first.
+static inline int sonde_compare_magnitudes(int64_t left, int64_t right)
+{
+	return SONDE_COMPARE(sonde_magnitude(right), sonde_magnitude(left));
 }
 
 static inline void sonde_accumulate(int64_t *sum, int64_t amount)

@@ -1,20 +1,15 @@
 #include "io/json_writer.h"
 #include "view/diff/comparison.h"
 
-static void put_text(struct sonde_json *json, const char *key, const char *text)
-{
-	sonde_json_string(sonde_json_key(json, key), text);
-}
-
 static void put_side(struct sonde_json *json, const char *key,
 		     const struct sonde_comparison *comparison, int side)
 {
 	const struct sonde_diff *diff = &comparison->diff;
 	sonde_json_begin_object(sonde_json_key(json, key));
-	put_text(json, "path", comparison->options.titles[side]);
-	put_text(json, "format", diff->sides[side].profile->format);
-	put_text(json, "metric", diff->sides[side].metric);
-	put_text(json, "unit", diff->sides[side].unit);
+	sonde_json_put_text(json, "path", comparison->options.titles[side]);
+	sonde_json_put_text(json, "format", diff->sides[side].profile->format);
+	sonde_json_put_text(json, "metric", diff->sides[side].metric);
+	sonde_json_put_text(json, "unit", diff->sides[side].unit);
 	sonde_json_int(sonde_json_key(json, "total"), diff->baseline.wholes[side].weight);
 	if (diff->sides[side].why_no_counts)
 		sonde_json_null(sonde_json_key(json, "samples"));
@@ -40,9 +35,9 @@ static void put_change(struct sonde_json *json, const char *key, const struct so
 
 static void put_function(struct sonde_json *json, const struct sonde_match *function)
 {
-	put_text(json, "name", function ? function->name : "");
-	put_text(json, "module", function ? function->module : "");
-	put_text(json, "file", function ? function->file : "");
+	sonde_json_put_text(json, "name", function ? function->name : "");
+	sonde_json_put_text(json, "module", function ? function->module : "");
+	sonde_json_put_text(json, "file", function ? function->file : "");
 }
 
 static void put_test(struct sonde_json *json, const struct sonde_diff *diff)
@@ -52,8 +47,8 @@ static void put_test(struct sonde_json *json, const struct sonde_diff *diff)
 		return;
 	}
 	sonde_json_begin_object(json);
-	put_text(json, "name", "g-test");
-	put_text(json, "correction", "holm");
+	sonde_json_put_text(json, "name", "g-test");
+	sonde_json_put_text(json, "correction", "holm");
 	sonde_json_real(sonde_json_key(json, "alpha"), SONDE_FALSE_ALARM_RATE);
 	sonde_json_real(sonde_json_key(json, "noise_percent"), diff->noise_percent);
 	sonde_json_end_object(json);
@@ -71,10 +66,10 @@ static void put_gate(struct sonde_json *json, const struct sonde_comparison *com
 	sonde_json_begin_array(sonde_json_key(json, "failures"));
 	sonde_vector_each(growth, &comparison->growths) {
 		sonde_json_begin_object(json);
-		put_text(json, "kind",
-			 !growth->function ? "whole"
-			 : growth->is_self ? "self"
-					   : "total");
+		sonde_json_put_text(json, "kind",
+				    !growth->function ? "whole"
+				    : growth->is_self ? "self"
+						      : "total");
 		put_function(json, growth->function);
 		sonde_json_real(sonde_json_key(json, "change_percent"), growth->percent);
 		sonde_json_end_object(json);
@@ -89,7 +84,7 @@ void sonde_write_comparison_json(struct sonde_output *output,
 	const struct sonde_diff *diff = &comparison->diff;
 	struct sonde_json json = { output };
 	sonde_json_begin_object(&json);
-	put_text(&json, "mode", diff->baseline.is_absolute ? "absolute" : "shares");
+	sonde_json_put_text(&json, "mode", diff->baseline.is_absolute ? "absolute" : "shares");
 	put_side(&json, "before", comparison, SONDE_BEFORE);
 	put_side(&json, "after", comparison, SONDE_AFTER);
 	put_test(sonde_json_key(&json, "test"), diff);

@@ -28,23 +28,18 @@ static struct table blank_table(const struct sonde_dataset *dataset)
 	return table;
 }
 
-static int compare_weights(int64_t left, int64_t right)
-{
-	return SONDE_COMPARE(sonde_magnitude(right), sonde_magnitude(left));
-}
-
 static int compare_selves(const void *a, const void *b)
 {
 	const struct row *left = a, *right = b;
-	return compare_weights(left->self, right->self)
-		       ?: compare_weights(left->total, right->total)
+	return sonde_compare_magnitudes(left->self, right->self)
+		       ?: sonde_compare_magnitudes(left->total, right->total)
 			  ?: SONDE_COMPARE(left->function, right->function);
 }
 
 static int compare_totals(const void *a, const void *b)
 {
 	const struct row *left = a, *right = b;
-	return compare_weights(left->total, right->total) ?: compare_selves(a, b);
+	return sonde_compare_magnitudes(left->total, right->total) ?: compare_selves(a, b);
 }
 
 static int compare_names(const void *a, const void *b)
